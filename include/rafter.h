@@ -1,0 +1,14 @@
+// Rafter: write plain C; it runs on the GPU, fused.
+#ifndef RAFTER_H
+#define RAFTER_H
+
+#include "rafter/array.h"
+#include "rafter/code.h"
+#include "rafter/core.h"
+#include "rafter/device.h"
+#include "rafter/elementwise.h"
+#include "rafter/file.h"
+#include "rafter/reduce.h"
+#include "rafter/table.h"
+
+#endif

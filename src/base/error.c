@@ -1,0 +1,93 @@
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MESSAGE_BYTES = 2048, NAME_BYTES = 64 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t fork_guarded = PTHREAD_ONCE_INIT;
+static void (*error_handler)(rf_status, const char *, void *);
+static void *error_context;
+
+static _Thread_local struct {
+    int depth;
+    const char *call;
+    rf_status undelivered;
+    char cause[MESSAGE_BYTES];
+    char last[NAME_BYTES + MESSAGE_BYTES];
+} thread;
+
+rf_status rf_fail(rf_status status, const char *format, ...) {
+    char cause[MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    memcpy(thread.cause, cause, strlen(cause) + 1);
+    thread.undelivered = status;
+    return status;
+}
+
+rf_status rf_out_of_memory(void) { return rf_fail(RF_ERR_MEMORY, "the host is out of memory"); }
+
+const char *rf_failure_text(void) { return thread.cause; }
+
+void rf_failure_forget(void) { thread.undelivered = RF_OK; }
+
+void rf_warn(const char *format, ...) {
+    char text[MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    (void)fprintf(stderr, "rafter: warning: %s\n", text);
+}
+
+// A child must not inherit the lock from a thread that it does not have.
+static void before_fork(void) {
+    if (thread.depth == 0) pthread_mutex_lock(&lock);
+}
+
+static void after_fork(void) {
+    if (thread.depth == 0) pthread_mutex_unlock(&lock);
+}
+
+static void guard_fork(void) { pthread_atfork(before_fork, after_fork, after_fork); }
+
+int rf_enter(const char *name) {
+    if (thread.depth++ == 0) {
+        pthread_once(&fork_guarded, guard_fork);
+        pthread_mutex_lock(&lock);
+        thread.call = name;
+        thread.undelivered = RF_OK;
+    }
+    return 0;
+}
+
+void rf_leave(const int *entered) {
+    (void)entered;
+    if (--thread.depth > 0) return;
+    void (*handler)(rf_status, const char *, void *) = error_handler;
+    void *context = error_context;
+    pthread_mutex_unlock(&lock);
+
+    rf_status status = thread.undelivered;
+    if (status == RF_OK) return;
+    thread.undelivered = RF_OK;
+    (void)snprintf(thread.last, sizeof thread.last, "%s: %s", thread.call, thread.cause);
+    if (handler)
+        handler(status, thread.last, context);
+    else
+        (void)fprintf(stderr, "rafter: %s\n", thread.last);
+}
+
+const char *rf_last_error(void) { return thread.last; }
+
+void rf_on_error(void (*handler)(rf_status, const char *, void *), void *context) {
+    RF_ENTER();
+    error_handler = handler;
+    error_context = context;
+}

@@ -1,0 +1,35 @@
+// Failures, and the boundary that every public call crosses.
+//
+// Code that finds a fault words it with rf_fail and returns the status. The message is delivered
+// when the outermost public call returns, under that call's name.
+#ifndef RF_BASE_ERROR_H
+#define RF_BASE_ERROR_H
+
+#include <rafter/core.h>
+
+#define RF_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+#define RF_LEN(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+// For use only while owning nothing.
+#define RF_TRY(call)                        \
+    do {                                    \
+        rf_status tried_ = (call);          \
+        if (tried_ != RF_OK) return tried_; \
+    } while (0)
+
+// Replaces any undelivered failure, whose text may be among the arguments. Returns status.
+rf_status rf_fail(rf_status status, const char *format, ...) RF_PRINTF(2);
+rf_status rf_out_of_memory(void);
+const char *rf_failure_text(void); // Of the undelivered failure.
+void rf_failure_forget(void);      // The caller has recovered from it.
+
+void rf_warn(const char *format, ...) RF_PRINTF(1); // One line on stderr.
+
+// Opens a public call: holds the library's one lock until the end of the block. Calls may nest.
+// All shared state inside the library is guarded by this lock unless its header says otherwise.
+#define RF_ENTER() RF_ENTER_AS(__func__)
+#define RF_ENTER_AS(name) __attribute__((cleanup(rf_leave), unused)) int entered_ = rf_enter(name)
+int rf_enter(const char *name);
+void rf_leave(const int *entered);
+
+#endif

@@ -1,0 +1,43 @@
+// What a back end supplies. Every slot is required unless marked; outputs are written on success.
+#ifndef RF_DEVICE_BACKEND_H
+#define RF_DEVICE_BACKEND_H
+
+#include "device/device.h"
+
+typedef struct {
+    void *data; // From malloc.
+    size_t size;
+} rf_binary;
+
+// A back end's own state follows this in a larger struct.
+struct rf_kernel {
+    int global_count, param_count; // Set by the device layer.
+};
+
+typedef struct rf_backend {
+    const char *name;
+
+    // Sets the target; the device layer sets the other common members.
+    rf_status (*open)(int index, rf_device **out);
+
+    // Sets address and host, given capacity and mapped. Fails with RF_ERR_MEMORY when full.
+    rf_status (*allocate)(rf_device *device, rf_buffer *buffer);
+    void (*release)(rf_device *device, rf_buffer *buffer);
+    rf_status (*write)(rf_span to, const void *data, int64_t bytes);
+    rf_status (*read)(rf_span from, void *data, int64_t bytes);
+    rf_status (*copy)(rf_span to, rf_span from, int64_t bytes); // Within the device.
+
+    // A job (see arena.h): lowers the kernel as the device needs, and prints its source.
+    void (*emit)(rf_device *device, const rf_func *func, rf_text *source);
+
+    // Everything but the source that decides the binary: compiler, options, architecture.
+    rf_status (*toolchain)(rf_device *device, const char **out);
+    rf_status (*compile)(rf_device *device, const char *source, rf_binary *out);
+    rf_status (*load)(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out);
+    rf_status (*launch)(rf_device *device, rf_kernel *kernel, const rf_launch *launch);
+    rf_status (*wait)(rf_device *device); // NULL if launches finish before they return.
+} rf_backend;
+
+extern const rf_backend rf_cpu_backend, rf_cuda_backend;
+
+#endif

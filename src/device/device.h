@@ -1,0 +1,76 @@
+// Devices as the rest of Rafter sees them: memory, kernels and waiting.
+//
+// Work on one device happens in the order of the calls, so a buffer may be released while work
+// that uses it is still queued.
+#ifndef RF_DEVICE_DEVICE_H
+#define RF_DEVICE_DEVICE_H
+
+#include "ir/ir.h"
+
+// What a planner needs to know to shape kernels.
+typedef struct {
+    int vector_bytes;  // Of a CPU's vector registers; 0 on a GPU.
+    int warp;          // Threads that shuffle among themselves; 1 on a CPU.
+    int block_threads; // The most in a block; 1 on a CPU, where a block is one task for one core.
+    int units;         // Multiprocessors, or cores.
+} rf_target;
+
+// Opened once, and never closed. A back end's own state follows this in a larger struct.
+typedef struct {
+    const struct rf_backend *backend;
+    char name[16]; // "cpu", "cuda:0"
+    rf_target target;
+    struct rf_pool *pool;
+    struct rf_kernel_table *kernels;
+} rf_device;
+
+// Counted references to pooled memory, which starts unset, on a boundary of 64 bytes or more.
+typedef struct rf_buffer {
+    rf_device *device;
+    int64_t bytes; // As asked for; may be 0.
+    int refs;
+    void *host;  // Where the host reads and writes it once the device has been waited for, or NULL.
+    bool mapped; // Host memory that a GPU reaches slowly: for small results.
+
+    // For the pool and the back end.
+    uint64_t address;
+    int64_t capacity;
+    struct rf_buffer *next;
+} rf_buffer;
+
+// The bytes of a buffer from an offset on.
+typedef struct {
+    rf_buffer *buffer;
+    int64_t offset;
+} rf_span;
+
+typedef struct rf_kernel rf_kernel; // Lives as long as the process.
+
+typedef struct {
+    int64_t blocks[3]; // Each at least 1. Only the first may be above 65,535.
+    int threads[3];    // In a block.
+    const rf_span *globals;
+    const uint64_t *params; // As rf_scalar_apply holds them.
+} rf_launch;
+
+rf_status rf_device_find(const char *name, rf_device **out); // Opens it if need be.
+rf_status rf_device_current(rf_device **out);                // This thread's (see rf_use).
+rf_status rf_device_wait(rf_device *device);
+rf_status rf_device_wait_all(void);
+
+// With `mapped`, `host` is set. On a device that uses the host's memory it always is, and no buffer
+// is marked as mapped.
+rf_status rf_buffer_new(rf_device *device, int64_t bytes, bool mapped, rf_buffer **out);
+void rf_buffer_release(rf_buffer *buffer); // Drops one reference; NULL is allowed.
+
+// The host's memory is its own again when these return.
+rf_status rf_buffer_write(rf_span to, const void *data, int64_t bytes);
+rf_status rf_buffer_read(rf_span from, void *data, int64_t bytes);
+rf_status rf_buffer_copy(rf_span to, rf_span from, int64_t bytes); // Between any two devices.
+
+// Emits the kernel, and compiles it unless that text is known in memory or on disk. func need not
+// outlive the call.
+rf_status rf_device_kernel(rf_device *device, const rf_func *func, rf_kernel **out);
+rf_status rf_device_launch(rf_device *device, rf_kernel *kernel, const rf_launch *launch);
+
+#endif

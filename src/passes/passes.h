@@ -1,0 +1,26 @@
+// IR to IR. Each pass is for jobs (see arena.h), and builds its result in the given arena; the
+// result points into its source only for places. Params, results and globals are always kept.
+#ifndef RF_PASSES_PASSES_H
+#define RF_PASSES_PASSES_H
+
+#include "ir/build.h"
+
+// Drops what nothing needs: values, results, carried values, constructs and unread local objects.
+rf_func *rf_prune(rf_arena *arena, const rf_func *func);
+
+// Makes a front end's output clean SSA: private objects that are only indexed by constants become
+// values, short counted loops unroll where that allows it, constant branches go, cheap branches
+// become selects, counted LOOPs become FORs, and the result is pruned.
+rf_func *rf_simplify(rf_arena *arena, const rf_func *func);
+
+// Fuses each floating product that has a single consumer, a sum or difference, into an FMA.
+// Runs once for each function as written, before anything is duplicated.
+rf_func *rf_contract(rf_arena *arena, const rf_func *func);
+
+// Builds a scalar function that has no globals so that it runs once in each of `lanes` lanes,
+// masked where its control flow diverges. An argument or result with one lane is the same in all of
+// them. A lane that is masked off touches no memory and keeps no loop running.
+void rf_inline_lanes(rf_builder *b, const rf_func *func, int lanes, rf_instr *const *args,
+                     rf_instr **results);
+
+#endif
