@@ -9,6 +9,7 @@ RF_BEGIN_PUBLIC_
 // "cuda", "cuda:1", "cpu". The default is RAFTER_DEVICE, else the fastest present.
 // A device asked for by name and absent is an error, not a silent change.
 rf_status rf_use(const char *device); // Where this thread's new arrays go.
+const char *rf_current_device(void);  // That device's full name; NULL if it cannot be used.
 const char *rf_device_of(rf_array x);
 rf_array rf_to(rf_array x, const char *device);
 
@@ -26,6 +27,27 @@ typedef struct {
 } rf_counters;
 rf_counters rf_counters_get(void);
 void rf_counters_reset(void);
+
+// Something that Rafter looks for on this machine. No string is NULL.
+typedef struct {
+    const char *kind; // "device", "compiler" or "library".
+    const char *name; // A device's is what rf_use takes.
+    bool found;
+    const char *detail; // What was found, or why nothing was.
+    const char *remedy; // The command that gets what is missing; else empty.
+} rf_component;
+
+// Calls `visit` for each component, whose strings last until it returns.
+void rf_survey(void (*visit)(const rf_component *component, void *context), void *context);
+
+// The compiled code that is kept on disk between runs.
+typedef struct {
+    const char *directory; // Good until the next call of rf_cache_get; NULL if none can be named.
+    bool usable;           // The directory exists now, and only this user can write to it.
+    int64_t entries, bytes, limit;
+} rf_cache_info;
+rf_cache_info rf_cache_get(void);
+rf_status rf_cache_clear(void);
 
 RF_END_PUBLIC_
 

@@ -14,25 +14,39 @@ struct rf_kernel {
     int global_count, param_count; // Set by the device layer.
 };
 
+typedef void rf_surveyor(const rf_component *component, void *context);
+
 typedef struct rf_backend {
     const char *name;
+    bool
+        unpooled; // Each buffer is allocated afresh, with exactly the bytes asked for (at least 1).
 
-    // Sets the target; the device layer sets the other common members.
+    // Fails, saying why, if there are none. NULL if there is just one, named without an index.
+    rf_status (*count)(int *out);
+
+    // Reports its devices and the compilers and libraries that they need. May be NULL.
+    void (*survey)(rf_surveyor *visit, void *context);
+
+    // Sets the target and memory; the device layer sets the other common members.
     rf_status (*open)(int index, rf_device **out);
 
-    // Sets address and host, given capacity and mapped. Fails with RF_ERR_MEMORY when full.
+    // Sets address and host, given capacity and mapped. Fails with RF_ERR_MEMORY when full. The
+    // pool may cut the memory into several buffers, by adding offsets to both.
     rf_status (*allocate)(rf_device *device, rf_buffer *buffer);
     void (*release)(rf_device *device, rf_buffer *buffer);
     rf_status (*write)(rf_span to, const void *data, int64_t bytes);
     rf_status (*read)(rf_span from, void *data, int64_t bytes);
     rf_status (*copy)(rf_span to, rf_span from, int64_t bytes); // Within the device.
 
-    // A job (see arena.h): lowers the kernel as the device needs, and prints its source.
+    // A job (see arena.h): lowers the kernel as the device needs, and prints its source. A back end
+    // that runs the IR itself leaves these three NULL, and its `load` gets an empty binary.
     void (*emit)(rf_device *device, const rf_func *func, rf_text *source);
 
     // Everything but the source that decides the binary: compiler, options, architecture.
     rf_status (*toolchain)(rf_device *device, const char **out);
     rf_status (*compile)(rf_device *device, const char *source, rf_binary *out);
+
+    // Keeps neither func nor the binary.
     rf_status (*load)(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out);
     rf_status (*launch)(rf_device *device, rf_kernel *kernel, const rf_launch *launch);
     rf_status (*wait)(rf_device *device); // NULL if launches finish before they return.

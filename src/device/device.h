@@ -7,6 +7,10 @@
 
 #include "ir/ir.h"
 
+#include <rafter/device.h>
+
+extern rf_counters rf_counted;
+
 // What a planner needs to know to shape kernels.
 typedef struct {
     int vector_bytes;  // Of a CPU's vector registers; 0 on a GPU.
@@ -20,6 +24,7 @@ typedef struct {
     const struct rf_backend *backend;
     char name[16]; // "cpu", "cuda:0"
     rf_target target;
+    int64_t memory; // Its own, in bytes; 0 if it uses the host's.
     struct rf_pool *pool;
     struct rf_kernel_table *kernels;
 } rf_device;
@@ -35,7 +40,7 @@ typedef struct rf_buffer {
     // For the pool and the back end.
     uint64_t address;
     int64_t capacity;
-    struct rf_buffer *next;
+    struct rf_slab *slab;
 } rf_buffer;
 
 // The bytes of a buffer from an offset on.
