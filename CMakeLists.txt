@@ -1,48 +1,44 @@
-cmake_minimum_required(VERSION 3.20)
-project(rafter VERSION 0.1.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
+project(rafter VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Write plain C; it runs on the GPU, fused")
 
+option(RAFTER_COMMAND "Build the rafter command and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RAFTER_TESTS "Build the tests, if cmocka is installed" ${PROJECT_IS_TOP_LEVEL})
+option(RAFTER_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-option(RAFTER_TESTS "Build the tests" ON)
-
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off)
 add_compile_definitions(_GNU_SOURCE)
-
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(PNG)
-find_library(CSV_LIBRARY csv)
-
-# Files under a kernels/ folder are device code. src/emit/kernels/cuda.cu is embedded as the string
-# rf_source_emit_cuda.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB embedded CONFIGURE_DEPENDS src/*/kernels/*)
-list(FILTER sources EXCLUDE REGEX "/src/[a-z]+/kernels/")
-foreach(input ${embedded})
-  string(REGEX REPLACE ".*/src/([a-z]+)/kernels/([a-z_0-9]+)\\..*" "rf_source_\\1_\\2" name ${input})
-  add_custom_command(
-    OUTPUT embedded/${name}.c DEPENDS ${input} cmake/embed.cmake VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DINPUT=${input} -DNAME=${name} -DOUTPUT=embedded/${name}.c
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  list(APPEND sources embedded/${name}.c)
-endforeach()
-
-# With its insides in view, for unit tests.
-add_library(rafter_internal STATIC ${sources})
-set_target_properties(rafter_internal PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-target_include_directories(rafter_internal PUBLIC include src)
-target_link_libraries(rafter_internal PUBLIC Threads::Threads ZLIB::ZLIB m ${CMAKE_DL_LIBS})
-if(PNG_FOUND)
-  target_compile_definitions(rafter_internal PRIVATE RF_HAVE_PNG)
-  target_link_libraries(rafter_internal PUBLIC PNG::PNG)
+if(RAFTER_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
 endif()
-if(CSV_LIBRARY)
-  target_compile_definitions(rafter_internal PRIVATE RF_HAVE_CSV)
-  target_link_libraries(rafter_internal PUBLIC ${CSV_LIBRARY})
+
+include(GNUInstallDirs)
+include(cmake/libraries.cmake)
+include(cmake/install.cmake)
+
+if(RAFTER_COMMAND)
+  foreach(folder bench cli examples)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
 endif()
 
 if(RAFTER_TESTS)
-  enable_testing()
-  add_subdirectory(tests)
+  find_library(CMOCKA_LIBRARY cmocka)
+  find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+  if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
+    enable_testing()
+    add_subdirectory(tests)
+  else()
+    message(STATUS "Not building the tests: cmocka is missing (Debian: libcmocka-dev)")
+  endif()
 endif()

@@ -1,11 +1,122 @@
-find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+# Each FOLDER/test_NAME.c (cmocka) or FOLDER/test_NAME.py (unittest) is the test FOLDER/NAME.
+# In these folders it runs once on each device, as FOLDER/NAME@DEVICE; elsewhere once, on the CPU.
+set(per_device_folders array bench device ops pitfalls)
 
-# Each tests/*/test_*.c is one cmocka program.
-file(GLOB programs CONFIGURE_DEPENDS */test_*.c)
-foreach(source ${programs})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
-  target_include_directories(${name} PRIVATE .)
-  target_link_libraries(${name} rafter_internal ${CMOCKA_LIBRARY})
-  add_test(NAME ${name} COMMAND ${name})
+set(data $ENV{RAFTER_DATA} ${PROJECT_SOURCE_DIR}/../shared/data)
+list(GET data 0 data)
+set(RAFTER_DATA ${data} CACHE PATH "Reference data; the tests that read it skip without it")
+set(RAFTER_TEST_LAUNCHER "" CACHE STRING "A command to run each test under, as a list")
+
+set(environment
+    RAFTER_BUILD=${PROJECT_BINARY_DIR}
+    RAFTER_CACHE=${PROJECT_BINARY_DIR}/kernel-cache
+    RAFTER_COMMAND=${PROJECT_BINARY_DIR}/rafter
+    RAFTER_DATA=${RAFTER_DATA}
+    RAFTER_LIBRARY=$<TARGET_FILE:rafter>
+    RAFTER_SOURCE=${PROJECT_SOURCE_DIR})
+
+# Stands in for tests that cannot run here, so that their absence is reported.
+function(add_skipped_test name reason)
+  message(STATUS "Skipping the ${name} tests: ${reason}")
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION ".")
+endfunction()
+
+# ---- Devices: each has a label, and the environment that selects it
+
+set(devices cpu)
+set(select_host RAFTER_DEVICE=cpu)
+set(select_cpu RAFTER_DEVICE=cpu)
+set(select_check RAFTER_DEVICE=check)
+set(select_gpu RAFTER_DEVICE=cuda)
+set(select_standin RAFTER_DEVICE=cuda RAFTER_STANDIN=1
+                   LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/standin:$ENV{LD_LIBRARY_PATH})
+
+file(GLOB check_device CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/device/check*)
+if(check_device)
+  list(APPEND devices check)
+endif()
+
+find_library(NVRTC_LIBRARY nvrtc HINTS /usr/local/cuda ENV CUDA_PATH PATH_SUFFIXES lib64 lib)
+if(NOT NVRTC_LIBRARY)
+  add_skipped_test(standin "the CUDA stand-in needs NVRTC, from the CUDA toolkit")
+elseif(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/standin/CMakeLists.txt)
+  list(APPEND devices standin)
+endif()
+
+execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE gpus ERROR_QUIET)
+if(gpus MATCHES "^GPU")
+  list(APPEND devices gpu)
+else()
+  add_skipped_test(gpu "there is no NVIDIA GPU")
+endif()
+
+# ---- Python
+
+foreach(candidate /usr/bin/python3 python3)
+  if(NOT RAFTER_PYTHON)
+    execute_process(COMMAND ${candidate} -c "import numpy, scipy, sys; print(sys.executable)"
+                    OUTPUT_VARIABLE RAFTER_PYTHON OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  endif()
+endforeach()
+if(RAFTER_PYTHON)
+  set(RAFTER_PYTHON ${RAFTER_PYTHON} CACHE FILEPATH "A Python with NumPy and SciPy")
+else()
+  add_skipped_test(python "no python3 has NumPy and SciPy (Debian: python3-scipy)")
+endif()
+
+set(python ${RAFTER_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/support/run_unittest.py)
+if(RAFTER_SANITIZE)
+  # A sanitized library loads only after the sanitizer's runtime. Python itself leaks.
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+                  OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(PREPEND python env LD_PRELOAD=${runtime} ASAN_OPTIONS=detect_leaks=0)
+  list(APPEND environment RAFTER_SANITIZE=1)
+endif()
+
+# ---- The tests
+
+function(add_test_on device name)
+  add_test(NAME ${name} COMMAND ${RAFTER_TEST_LAUNCHER} ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};${select_${device}}"
+                                          LABELS ${device} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE . ${CMOCKA_INCLUDE_DIR})
+target_link_libraries(test_support INTERFACE rafter_internal ${CMOCKA_LIBRARY})
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c */test_*.py)
+foreach(file ${files})
+  string(REGEX MATCH "^(.+)/test_(.+)\\.(c|py)$" _ ${file})
+  set(folder ${CMAKE_MATCH_1})
+  set(name ${CMAKE_MATCH_2})
+  if(CMAKE_MATCH_3 STREQUAL c)
+    add_executable(test_${folder}_${name} ${file})
+    target_link_libraries(test_${folder}_${name} PRIVATE test_support)
+    set(command $<TARGET_FILE:test_${folder}_${name}>)
+  elseif(RAFTER_PYTHON)
+    set(command ${python} ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  else()
+    continue()
+  endif()
+
+  if(folder IN_LIST per_device_folders)
+    foreach(device ${devices})
+      add_test_on(${device} ${folder}/${name}@${device} ${command})
+    endforeach()
+  elseif(NOT folder STREQUAL standin)
+    add_test_on(host ${folder}/${name} ${command})
+  elseif(standin IN_LIST devices)
+    add_test_on(standin ${folder}/${name} ${command})
+  endif()
+endforeach()
+
+# A folder's own CMakeLists.txt builds what its tests need.
+file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  if(NOT folder STREQUAL standin OR standin IN_LIST devices)
+    add_subdirectory(${folder})
+  endif()
 endforeach()

@@ -1,0 +1,69 @@
+# Compiles src/ once, and links it as rafter (shared) and rafter_static, which export only the public
+# names, and as rafter_internal, which leaves the rest in view for unit tests.
+
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PNG)
+find_library(CSV_LIBRARY csv)
+find_path(CSV_INCLUDE_DIR csv.h)
+
+# Files under a kernels/ folder are device code. src/emit/kernels/cuda.cu is embedded as the string
+# rf_source_emit_cuda.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+file(GLOB device_code CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*/kernels/*)
+list(FILTER sources EXCLUDE REGEX "/kernels/")
+foreach(input ${device_code})
+  string(REGEX REPLACE "^src/([a-z]+)/kernels/([a-z_0-9]+)\\..*" "rf_source_\\1_\\2" name ${input})
+  add_custom_command(
+    OUTPUT embedded/${name}.c DEPENDS ${input} cmake/embed.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_SOURCE_DIR}/${input} -DNAME=${name}
+            -DOUTPUT=embedded/${name}.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  list(APPEND sources embedded/${name}.c)
+endforeach()
+
+add_library(rafter_objects OBJECT ${sources})
+set_target_properties(rafter_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                C_VISIBILITY_PRESET hidden)
+target_include_directories(rafter_objects PRIVATE include src)
+
+set(dependencies Threads::Threads ZLIB::ZLIB m ${CMAKE_DL_LIBS})
+set(pkg_config_dependencies "-pthread -lz -lm -ldl")
+if(PNG_FOUND)
+  target_compile_definitions(rafter_objects PRIVATE RF_HAVE_PNG)
+  list(APPEND dependencies PNG::PNG)
+  string(PREPEND pkg_config_dependencies "-lpng ")
+endif()
+if(CSV_LIBRARY AND CSV_INCLUDE_DIR)
+  target_compile_definitions(rafter_objects PRIVATE RF_HAVE_CSV)
+  target_include_directories(rafter_objects SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+  list(APPEND dependencies ${CSV_LIBRARY})
+  string(PREPEND pkg_config_dependencies "-lcsv ")
+endif()
+target_link_libraries(rafter_objects PRIVATE ${dependencies})
+
+add_library(rafter SHARED $<TARGET_OBJECTS:rafter_objects>)
+set_target_properties(rafter PROPERTIES VERSION ${PROJECT_VERSION}
+                                        SOVERSION ${PROJECT_VERSION_MAJOR})
+# Worker threads and thread-exit destructors may outlive a dlclose.
+target_link_options(rafter PRIVATE LINKER:-z,nodelete)
+
+# Visibility means nothing in an archive, so the objects are joined and their hidden names made local.
+add_custom_command(
+  OUTPUT rafter.o DEPENDS rafter_objects $<TARGET_OBJECTS:rafter_objects>
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o rafter.o $<TARGET_OBJECTS:rafter_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden rafter.o
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(rafter_static STATIC rafter.o)
+set_target_properties(rafter_static PROPERTIES OUTPUT_NAME rafter LINKER_LANGUAGE C)
+
+foreach(library rafter rafter_static)
+  add_library(rafter::${library} ALIAS ${library})
+  target_link_libraries(${library} PRIVATE ${dependencies} INTERFACE m)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+endforeach()
+
+add_library(rafter_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:rafter_objects>)
+target_include_directories(rafter_internal INTERFACE include src)
+target_compile_definitions(rafter_internal
+                           INTERFACE $<TARGET_PROPERTY:rafter_objects,COMPILE_DEFINITIONS>)
+target_link_libraries(rafter_internal INTERFACE ${dependencies})
