@@ -1,0 +1,76 @@
+// IR to text: one printer for the C family, which a dialect's table of spellings steers.
+//
+// The source calls its types bool, i8 ... i64, u8 ... u64, f32 and f64, which the prelude defines,
+// and vectors f32x4 and so on. A half is its bits, in a u16.
+#ifndef RF_EMIT_EMIT_H
+#define RF_EMIT_EMIT_H
+
+#include "ir/ir.h"
+
+// Sets of element types.
+#define RF_TYPE(name) (1u << RF_##name)
+enum {
+    RF_TYPES_32 = RF_TYPE(I32) | RF_TYPE(U32),
+    RF_TYPES_64 = RF_TYPE(I64) | RF_TYPE(U64),
+    RF_TYPES_NARROW = RF_TYPE(I8) | RF_TYPE(U8) | RF_TYPE(I16) | RF_TYPE(U16),
+    RF_TYPES_INTEGER = RF_TYPES_NARROW | RF_TYPES_32 | RF_TYPES_64,
+    RF_TYPES_REAL = RF_TYPE(F32) | RF_TYPE(F64),
+    RF_TYPES_ALL = 0xffff
+};
+
+enum { RF_ALL_VECTORS = 2 | 4 | 8 | 16 | 32 | 64 };
+
+// An expression with exactly the meaning that ops.h gives the operation, for every input. In it,
+//   $0 $1 $2  are the operands: names, elements or bracketed literals, free to be repeated. For a
+//             memory operation, $0 is the element itself, such as m1[v7];
+//   $t $e     are the result's type (for a STORE, the value's) and its element type;
+//   $a        is the first operand's type;
+//   $n $b     are the lanes and bytes of $t;
+//   $s        is the dialect's suffix for $e;
+//   $f        is the operation's name in <math.h> for $e, such as sinf;
+//   $x $i     are the axis of a thread position, as x, y or z and as 0, 1 or 2.
+//
+// A dialect must spell:
+// - BITCAST; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_ADD;
+// - the thread positions, BARRIER and SHUFFLE_XOR; and LOAD and STORE of vectors.
+// The rest has a portable form, which a spelling overrides. For math that is `math`, below.
+typedef struct {
+    rf_op op;
+    unsigned types;   // Of the result; of the operands for a comparison, STORE or ANY.
+    const char *text; // NULL ends a table.
+    unsigned from;    // For a CAST or BITCAST, the operand's types; 0 for any.
+    unsigned bytes;   // The sizes of the vectors (the wider, in a CAST), or-ed; 0 for scalars.
+} rf_spelling;
+
+typedef struct {
+    // Starts the source. A line that begins "// rf_name:" starts a helper, which lasts until the
+    // next such line and is left out unless that text, rf_name, is in the kernel or a later helper.
+    const char *prelude;
+
+    const rf_spelling *tables[6]; // The first spelling that fits is used.
+    const char *math;             // A call of a <math.h> function, up to its bracket: "$f".
+    const char *suffixes[RF_DTYPE_END];
+
+    // The kernel's declaration, up to its bracket. Its globals and then its params follow.
+    const char *head;
+    const char *bounded_head; // If any, used when block_threads is known, which is then $n.
+    const char *first_params; // If any, declared before the globals.
+
+    // By space, what precedes an object's type. A global that is only read also gets `const`, and
+    // every global __restrict__. Constants are declared at file scope, the others in the kernel.
+    const char *qualifiers[RF_SPACE_CONSTANT + 1];
+
+    // If not 0, local objects beyond this many bytes lie in `char *rf_scratch`, aligned to 64.
+    int64_t stack_bytes;
+
+    // Declares the vector type $t, which takes {a, b, ...} as an initialiser and [i] to read a lane.
+    const char *vector_type;
+    int vector_bytes; // The widest; a longer vector is held in several.
+    bool simd;        // Vectors also have the arithmetic of GNU C's.
+} rf_dialect;
+
+// A job (see arena.h): appends the kernel's source, which depends on no name and no value's id.
+// Gives the bytes of rf_scratch that it needs.
+int64_t rf_emit(rf_text *source, const rf_dialect *dialect, const rf_func *kernel);
+
+#endif
