@@ -31,8 +31,8 @@ enum { RF_ALL_VECTORS = 2 | 4 | 8 | 16 | 32 | 64 };
 //   $x $i     are the axis of a thread position, as x, y or z and as 0, 1 or 2.
 //
 // A dialect must spell:
-// - BITCAST; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_ADD;
-// - the thread positions, BARRIER and SHUFFLE_XOR; and LOAD and STORE of vectors.
+// - BITCAST of scalars; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_ADD;
+// - the thread positions, BARRIER and SHUFFLE_XOR; LOAD and STORE of vectors; with `simd`, ANY.
 // The rest has a portable form, which a spelling overrides. For math that is `math`, below.
 typedef struct {
     rf_op op;
@@ -63,7 +63,8 @@ typedef struct {
     // If not 0, local objects beyond this many bytes lie in `char *rf_scratch`, aligned to 64.
     int64_t stack_bytes;
 
-    // Declares the vector type $t, which takes {a, b, ...} as an initialiser and [i] to read a lane.
+    // Declares the vector type $t, which takes {a, b, ...} as an initialiser and [i] to read a
+    // lane.
     const char *vector_type;
     int vector_bytes; // The widest; a longer vector is held in several.
     bool simd;        // Vectors also have the arithmetic of GNU C's.

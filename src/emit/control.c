@@ -1,0 +1,147 @@
+// Prints constructs and jumps.
+//
+// A construct's results and carried values are variables declared before it, which a jump assigns.
+// Labels stand just outside a closing brace, so that no goto passes a declaration, as C++ demands.
+#include "emit/printer.h"
+#include "ir/build.h"
+
+enum { VARIABLE = 'c' }; // The letter of names that are assigned more than once.
+
+// A construct that is being printed.
+typedef struct scope {
+    const rf_instr *construct;
+    struct scope *outer;
+    const char *exit_label, *next_label; // NULL until a goto needs them.
+} scope;
+
+static void print_region(rf_printer *p, const rf_region *region, scope *s);
+
+static bool is_loop(const rf_instr *construct) {
+    return construct->op == RF_OP_LOOP || construct->op == RF_OP_FOR;
+}
+
+static rf_instr *const *carried_by(const rf_instr *loop) {
+    return loop->body[0]->params.at + (loop->op == RF_OP_FOR);
+}
+
+static void declare(rf_printer *p, const rf_instr *value, const rf_instr *initial) {
+    rf_held held = p->values[value->id] = rf_new_held(p, value->type, value->lanes);
+    for (int k = 0; k < held.count; k++) {
+        held.parts[k] = rf_new_name(p, VARIABLE);
+        rf_print_line(p, "%s %s%s%s;", rf_type_name(p, held.type, held.lanes), held.parts[k],
+                      initial ? " = " : "", initial ? rf_held_value(p, initial).parts[k] : "");
+    }
+}
+
+// All at once: a variable that is read here is copied before any is written.
+static void assign(rf_printer *p, rf_instr *const *variables, const rf_instr *jump) {
+    RF_LIST(const char *) statements = {0};
+    for (int i = 0; i < jump->arg_count; i++) {
+        rf_held to = p->values[variables[i]->id], from = rf_held_value(p, jump->args[i]);
+        for (int k = 0; k < to.count; k++) {
+            const char *part = from.parts[k];
+            if (part == to.parts[k]) continue;
+            if (*part == VARIABLE && is_loop(jump->target))
+                part = rf_define(p, to.type, to.lanes, part);
+            RF_PUSH(p->arena, statements, rf_format(p, "%s = %s;", to.parts[k], part));
+        }
+    }
+    for (int i = 0; i < statements.count; i++) rf_print_line(p, "%s", statements.at[i]);
+}
+
+static void print_jump(rf_printer *p, const rf_instr *jump, scope *s) {
+    const rf_instr *target = jump->target;
+    if (!target) {
+        if (s) rf_print_line(p, "return;");
+        return;
+    }
+    bool leaves = jump->op == RF_OP_EXIT;
+    assign(p, leaves ? target->results : carried_by(target), jump);
+    if (s->construct == target && leaves != is_loop(target)) return; // The brace goes there.
+    bool inner_loop = false;
+    for (; s->construct != target; s = s->outer) inner_loop |= is_loop(s->construct);
+    if (is_loop(target) && !inner_loop) {
+        rf_print_line(p, leaves ? "break;" : "continue;");
+        return;
+    }
+    const char **label = leaves ? &s->exit_label : &s->next_label;
+    if (!*label) *label = rf_new_name(p, 'L');
+    rf_print_line(p, "goto %s;", *label);
+}
+
+static void print_body(rf_printer *p, const rf_region *region, scope *s) {
+    p->depth++;
+    print_region(p, region, s);
+    p->depth--;
+}
+
+static const char *scalar(rf_printer *p, const rf_instr *value) {
+    return rf_held_value(p, value).parts[0];
+}
+
+static void print_for_head(rf_printer *p, const rf_instr *loop) {
+    const rf_instr *counter = loop->body[0]->params.at[0];
+    rf_held held = p->values[counter->id] = rf_new_held(p, counter->type, 1);
+    const char *name = held.parts[0] = rf_new_name(p, 'i');
+    rf_print_line(p, "for (%s %s = %s; %s < %s; %s += %s) {{", rf_type_name(p, held.type, 1), name,
+                  scalar(p, loop->args[0]), name, scalar(p, loop->args[1]), name,
+                  scalar(p, loop->args[2]));
+}
+
+static void print_loop(rf_printer *p, const rf_instr *loop, scope *s) {
+    int bounds = loop->op == RF_OP_FOR ? RF_FOR_BOUNDS : 0;
+    for (int i = bounds; i < loop->arg_count; i++) {
+        const rf_instr *carried = carried_by(loop)[i - bounds];
+        declare(p, carried, loop->args[i]);
+        if (bounds) p->values[loop->results[i - bounds]->id] = p->values[carried->id];
+    }
+    if (bounds)
+        print_for_head(p, loop);
+    else
+        rf_print_line(p, "for (;;) {{");
+    print_body(p, loop->body[0], s);
+    if (s->next_label)
+        rf_print_line(p, "} %s:; }", s->next_label);
+    else
+        rf_print_line(p, "}}");
+}
+
+static bool does_nothing(const rf_region *region) {
+    const rf_instr *first = region->first;
+    return first->op == RF_OP_EXIT && first->target == region->owner && !first->arg_count;
+}
+
+static void print_branch(rf_printer *p, const rf_instr *construct, scope *s) {
+    if (construct->op == RF_OP_IF)
+        rf_print_line(p, "if (%s) {", scalar(p, construct->args[0]));
+    else
+        rf_print_line(p, "{");
+    print_body(p, construct->body[0], s);
+    if (construct->body[1] && !does_nothing(construct->body[1])) {
+        rf_print_line(p, "} else {");
+        print_body(p, construct->body[1], s);
+    }
+    rf_print_line(p, "}");
+}
+
+static void print_construct(rf_printer *p, const rf_instr *construct, scope *outer) {
+    scope s = {.construct = construct, .outer = outer};
+    if (construct->op != RF_OP_FOR)
+        for (int i = 0; i < construct->result_count; i++) declare(p, construct->results[i], NULL);
+    (is_loop(construct) ? print_loop : print_branch)(p, construct, &s);
+    if (s.exit_label) rf_print_line(p, "%s:;", s.exit_label);
+}
+
+static void print_region(rf_printer *p, const rf_region *region, scope *s) {
+    RF_EACH_INSTR (instr, region) {
+        switch (rf_ops[instr->op].effect) {
+        case RF_NESTS: print_construct(p, instr, s); break;
+        case RF_JUMPS: print_jump(p, instr, s); break;
+        default: rf_print_operation(p, instr);
+        }
+    }
+}
+
+void rf_print_control(rf_printer *p, const rf_func *kernel) {
+    print_region(p, &kernel->body, NULL);
+}

@@ -1,0 +1,139 @@
+// Prints what surrounds a kernel's body: the prelude, objects and parameters.
+#include "emit/emit.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "emit/lower.h"
+#include "emit/printer.h"
+
+static void count_mask_use(const rf_instr *instr, void *uses_by_size) {
+    bool uses_mask = instr->op == RF_OP_SELECT || rf_ops[instr->op].takes == RF_CLASS_COMPARED;
+    if (uses_mask && instr->lanes > 1 && instr->args[1]->type != RF_BOOL)
+        ((int *)uses_by_size)[rf_dtype_size(instr->args[1]->type)]++;
+}
+
+// Masks are as wide as what is most often compared and selected, so that few need converting.
+static rf_dtype choose_mask_type(const rf_func *kernel) {
+    int uses_by_size[9] = {0};
+    rf_ir_walk(&kernel->body, count_mask_use, uses_by_size);
+    size_t best = 1;
+    for (size_t size = 2; size <= 8; size *= 2)
+        if (uses_by_size[size] >= uses_by_size[best]) best = size;
+    return rf_integer_type(best, true);
+}
+
+static const char *qualifier(rf_printer *p, const rf_object *object) {
+    const char *text = p->dialect->qualifiers[object->space];
+    return text && *text ? rf_format(p, "%s ", text) : "";
+}
+
+// The elements are given as bits, since C has no literal for an infinity or a NaN.
+static void print_constant(rf_printer *p, const rf_object *object) {
+    size_t size = rf_dtype_size(object->type);
+    const char *name = p->objects[object->id];
+    rf_text_printf(&p->text, "%sunion { %s bits[%" PRId64 "]; %s at[%" PRId64 "]; } %s = {{",
+                   qualifier(p, object), rf_type_name(p, rf_integer_type(size, false), 1),
+                   object->count, rf_type_name(p, object->type, 1), object->count, name);
+    for (size_t i = 0; i < (size_t)object->count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, (const char *)object->data + i * size, size);
+        rf_text_printf(&p->text, "%s0x%" PRIx64 ",", i % 8 ? " " : "\n  ", bits);
+    }
+    rf_text_puts(&p->text, "\n}};\n");
+    p->objects[object->id] = rf_format(p, "%s.at", name);
+}
+
+static void print_head(rf_printer *p, const rf_func *kernel) {
+    const rf_dialect *dialect = p->dialect;
+    RF_LIST(const char *) params = {0};
+    if (dialect->first_params) RF_PUSH(p->arena, params, dialect->first_params);
+    for (int i = 0; i < kernel->objects.count; i++) {
+        const rf_object *object = kernel->objects.at[i];
+        if (object->space != RF_SPACE_GLOBAL) continue;
+        RF_PUSH(p->arena, params,
+                rf_format(p, "%s%s%s *__restrict__ %s", qualifier(p, object),
+                          object->written ? "" : "const ", rf_type_name(p, object->type, 1),
+                          p->objects[i]));
+    }
+    for (int i = 0; i < kernel->body.params.count; i++) {
+        const rf_instr *param = kernel->body.params.at[i];
+        rf_held held = p->values[param->id] = rf_new_held(p, param->type, 1);
+        held.parts[0] = rf_format(p, "p%d", i);
+        RF_PUSH(p->arena, params,
+                rf_format(p, "%s %s", rf_type_name(p, param->type, 1), held.parts[0]));
+    }
+    bool bounded = kernel->block_threads && dialect->bounded_head;
+    rf_text_printf(&p->text, "%s(",
+                   rf_fill(p, bounded ? dialect->bounded_head : dialect->head,
+                           (rf_blanks){.lanes = kernel->block_threads}));
+    for (int i = 0; i < params.count; i++)
+        rf_text_printf(&p->text, "%s\n    %s", i ? "," : "", params.at[i]);
+    rf_text_puts(&p->text, ") {\n");
+}
+
+// Gives the bytes of scratch that they take.
+static int64_t print_locals(rf_printer *p, const rf_func *kernel) {
+    int64_t stack = 0, scratch = 0;
+    for (int i = 0; i < kernel->objects.count; i++) {
+        const rf_object *object = kernel->objects.at[i];
+        if (object->space != RF_SPACE_SHARED && object->space != RF_SPACE_PRIVATE) continue;
+        const char *type = rf_type_name(p, object->type, 1);
+        int64_t bytes = (object->count * (int64_t)rf_dtype_size(object->type) + 63) / 64 * 64;
+        if (p->dialect->stack_bytes && stack + bytes > p->dialect->stack_bytes) {
+            rf_print_line(p, "%s *%s = (%s *)(rf_scratch + %" PRId64 ");", type, p->objects[i],
+                          type, scratch);
+            scratch += bytes;
+        } else {
+            rf_print_line(p, "%s%s %s[%" PRId64 "];", qualifier(p, object), type, p->objects[i],
+                          object->count ? object->count : 1);
+            stack += bytes;
+        }
+    }
+    return scratch;
+}
+
+// Appends the helpers from `helper` on that the code needs.
+static void put_helpers(rf_text *source, const char *helper, const char *code) {
+    if (!helper) return;
+    const char *next = strstr(helper + 1, "\n// rf_"), *name = helper + strlen("\n// ");
+    rf_text later = {.arena = source->arena};
+    rf_text_puts(&later, "");
+    put_helpers(&later, next, code);
+    name = rf_clone_text(source->arena, name, strcspn(name, ":"));
+    if (strstr(code, name) || strstr(later.data, name))
+        rf_text_put(source, helper, next ? (size_t)(next - helper) : strlen(helper));
+    rf_text_puts(source, later.data);
+}
+
+static void put_prelude(rf_text *source, const char *prelude, const char *code) {
+    const char *helpers = strstr(prelude, "\n// rf_");
+    rf_text_put(source, prelude, helpers ? (size_t)(helpers - prelude) : strlen(prelude));
+    put_helpers(source, helpers, code);
+}
+
+int64_t rf_emit(rf_text *source, const rf_dialect *dialect, const rf_func *kernel) {
+    rf_arena *arena = source->arena;
+    kernel = rf_lower(arena, dialect, kernel);
+    rf_printer *p = RF_NEW(arena, rf_printer, 1);
+    *p = (rf_printer){.dialect = dialect,
+                      .arena = arena,
+                      .text = {.arena = arena},
+                      .types = {.arena = arena},
+                      .values = RF_NEW(arena, rf_held, (size_t)kernel->value_count),
+                      .objects = RF_NEW(arena, const char *, (size_t)kernel->objects.count),
+                      .mask_type = dialect->simd ? choose_mask_type(kernel) : RF_BOOL};
+    rf_text_puts(&p->types, "\n");
+    for (int i = 0; i < kernel->objects.count; i++) {
+        p->objects[i] = rf_format(p, "m%d", i);
+        if (kernel->objects.at[i]->space == RF_SPACE_CONSTANT)
+            print_constant(p, kernel->objects.at[i]);
+    }
+    print_head(p, kernel);
+    p->depth = 1;
+    int64_t scratch = print_locals(p, kernel);
+    rf_print_control(p, kernel);
+    put_prelude(source, dialect->prelude, p->text.data);
+    rf_text_printf(source, "%s\n%s}\n", p->types.data, p->text.data);
+    return scratch;
+}
