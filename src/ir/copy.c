@@ -37,35 +37,36 @@ rf_object *rf_copied_object(rf_copier *c, const rf_object *object) {
     return object ? c->objects[object->id] : NULL;
 }
 
-static rf_instr *open_like(rf_builder *b, const rf_instr *old, rf_instr **args) {
+rf_instr *rf_copy_open(rf_copier *c, const rf_instr *old, int count, rf_instr *const *args) {
+    rf_builder *b = c->b;
+    rf_instr **copy = &c->values[old->id];
     switch (old->op) {
-    case RF_OP_BLOCK: return rf_ir_block(b);
-    case RF_OP_IF: return rf_ir_if(b, args[0]);
-    case RF_OP_LOOP: return rf_ir_loop(b, old->arg_count, args);
+    case RF_OP_BLOCK: return *copy = rf_ir_block(b);
+    case RF_OP_IF: return *copy = rf_ir_if(b, args[0]);
+    case RF_OP_LOOP: return *copy = rf_ir_loop(b, count, args);
     default:
-        return rf_ir_for(b, args[0], args[1], args[2], old->arg_count - RF_FOR_BOUNDS,
-                         args + RF_FOR_BOUNDS);
+        return *copy = rf_ir_for(b, args[0], args[1], args[2], count - RF_FOR_BOUNDS,
+                                 args + RF_FOR_BOUNDS);
     }
 }
 
+void rf_copy_bind(rf_copier *c, int count, rf_instr *const *old, rf_instr *const *values) {
+    for (int i = 0; i < count; i++)
+        c->values[old[i]->id] =
+            values ? values[i]
+                   : rf_ir_splat(c->b, rf_ir_const(c->b, old[i]->type, 0), old[i]->lanes);
+}
+
 static void copy_construct(rf_copier *c, const rf_instr *old, rf_instr **args) {
-    rf_instr *copy = c->values[old->id] = open_like(c->b, old, args);
-    for (int i = 0; i < old->body[0]->params.count; i++)
-        c->values[old->body[0]->params.at[i]->id] = copy->body[0]->params.at[i];
+    rf_instr *copy = rf_copy_open(c, old, old->arg_count, args);
+    rf_copy_bind(c, old->body[0]->params.count, old->body[0]->params.at, copy->body[0]->params.at);
     rf_copy_region(c, old->body[0]);
     if (old->body[1]) {
         rf_ir_else(c->b);
         rf_copy_region(c, old->body[1]);
     }
     rf_ir_close(c->b);
-    for (int i = 0; i < old->result_count; i++) {
-        const rf_instr *result = old->results[i];
-        // With no exit left, nothing after the construct is reached and any value will do.
-        c->values[result->id] =
-            copy->result_count
-                ? copy->results[i]
-                : rf_ir_splat(c->b, rf_ir_const(c->b, result->type, 0), result->lanes);
-    }
+    rf_copy_bind(c, old->result_count, old->results, copy->results);
 }
 
 void rf_copy_instr(rf_copier *c, const rf_instr *instr) {
@@ -81,7 +82,7 @@ void rf_copy_instr(rf_copier *c, const rf_instr *instr) {
         c->values[instr->id] = rf_ir_rebuild(c->b, instr, rf_copied_object(c, instr->object), args);
 }
 
-static void copy_one(rf_copier *c, const rf_instr *instr) {
+void rf_copy_or_rewrite(rf_copier *c, const rf_instr *instr) {
     const rf_place *outer = c->b->place;
     if (instr->place) c->b->place = instr->place;
     if (!c->rewrite || !c->rewrite(c, instr)) rf_copy_instr(c, instr);
@@ -89,7 +90,7 @@ static void copy_one(rf_copier *c, const rf_instr *instr) {
 }
 
 void rf_copy_region(rf_copier *c, const rf_region *region) {
-    RF_EACH_INSTR (instr, region) copy_one(c, instr);
+    RF_EACH_INSTR (instr, region) rf_copy_or_rewrite(c, instr);
 }
 
 static void count_returns(const rf_instr *instr, void *count) {
@@ -104,7 +105,7 @@ void rf_ir_inline(rf_builder *b, const rf_func *func, rf_instr *const *args, rf_
     rf_ir_walk(&func->body, count_returns, &returns);
     if (returns > 1) c.returns_to = rf_ir_block(b);
     RF_EACH_INSTR (instr, &func->body)
-        if (c.returns_to || instr->next) copy_one(&c, instr);
+        if (c.returns_to || instr->next) rf_copy_or_rewrite(&c, instr);
     if (c.returns_to) rf_ir_close(b);
     for (int i = 0; i < func->result_count; i++)
         results[i] =

@@ -26,7 +26,14 @@ rf_instr *rf_copied(rf_copier *c, const rf_instr *value);
 rf_instr **rf_copied_args(rf_copier *c, const rf_instr *instr);
 rf_object *rf_copied_object(rf_copier *c, const rf_object *object);
 void rf_copy_instr(rf_copier *c, const rf_instr *instr); // As it is; bodies are still rewritten.
+void rf_copy_or_rewrite(rf_copier *c, const rf_instr *instr);
 void rf_copy_region(rf_copier *c, const rf_region *region);
+
+// Opens a construct of the same kind to stand for `old`, with other operands.
+rf_instr *rf_copy_open(rf_copier *c, const rf_instr *old, int count, rf_instr *const *args);
+
+// Makes `values` stand for `old`. NULL, the results of a construct that is never left, gives zeros.
+void rf_copy_bind(rf_copier *c, int count, rf_instr *const *old, rf_instr *const *values);
 
 // Builds the body of a function that has no globals, at the builder's present place.
 void rf_ir_inline(rf_builder *b, const rf_func *func, rf_instr *const *args, rf_instr **results);

@@ -1,0 +1,84 @@
+#include "passes/flow.h"
+
+typedef struct {
+    rf_arena *arena;
+    rf_jumps *jumps;
+} survey;
+
+static void note_jump(const rf_instr *instr, void *context) {
+    survey *s = context;
+    if (!instr->target) return;
+    rf_jumps *jumps = &s->jumps[instr->target->id];
+    rf_instr_list *list = instr->op == RF_OP_EXIT ? &jumps->exits : &jumps->nexts;
+    RF_PUSH(s->arena, *list, instr);
+}
+
+rf_jumps *rf_find_jumps(rf_arena *arena, const rf_func *func) {
+    survey s = {arena, RF_NEW(arena, rf_jumps, (size_t)func->value_count)};
+    rf_ir_walk(&func->body, note_jump, &s);
+    return s.jumps;
+}
+
+rf_carried rf_carried_by(const rf_instr *construct) {
+    if (!rf_is_loop(construct)) return (rf_carried){0};
+    rf_instr **params = construct->body[0]->params.at;
+    if (construct->op == RF_OP_LOOP)
+        return (rf_carried){construct->arg_count, construct->args, params};
+    return (rf_carried){construct->arg_count - RF_FOR_BOUNDS, construct->args + RF_FOR_BOUNDS,
+                        params + 1};
+}
+
+rf_func *rf_rewrite(rf_arena *arena, const rf_func *source,
+                    bool (*rewrite)(rf_copier *c, const rf_instr *instr), void *context) {
+    rf_builder b;
+    rf_copier c = rf_copier_for_pass(&b, arena, source);
+    c.rewrite = rewrite;
+    c.context = context;
+    rf_copy_region(&c, &source->body);
+    return rf_ir_finish(&b);
+}
+
+// Copies the operands, but for those among the last `count` whose receiver is not kept.
+static int copy_kept_args(rf_copier *c, const rf_instr *instr, int count,
+                          rf_instr *const *receivers, const bool *kept, rf_instr **args) {
+    int fixed = instr->arg_count - count, copied = 0;
+    for (int i = 0; i < instr->arg_count; i++)
+        if (i < fixed || kept[receivers[i - fixed]->id])
+            args[copied++] = rf_copied(c, instr->args[i]);
+    return copied;
+}
+
+static void bind_kept(rf_copier *c, int count, rf_instr *const *old, const bool *kept,
+                      rf_instr *const *values) {
+    for (int i = 0; i < count; i++)
+        if (kept[old[i]->id]) rf_copy_bind(c, 1, &old[i], values ? values++ : NULL);
+}
+
+static void narrow_construct(rf_copier *c, const rf_instr *old, const bool *kept, rf_instr **args) {
+    rf_carried carried = rf_carried_by(old);
+    int count = copy_kept_args(c, old, carried.count, carried.params, kept, args);
+    rf_instr *copy = rf_copy_open(c, old, count, args);
+    rf_copy_bind(c, old->op == RF_OP_FOR, old->body[0]->params.at, copy->body[0]->params.at);
+    bind_kept(c, carried.count, carried.params, kept, rf_carried_by(copy).params);
+    for (int side = 0; side < 2 && old->body[side]; side++) {
+        if (side) rf_ir_else(c->b);
+        rf_copy_region(c, old->body[side]);
+    }
+    rf_ir_close(c->b);
+    bind_kept(c, old->result_count, old->results, kept, copy->results);
+}
+
+bool rf_copy_narrowed(rf_copier *c, const rf_instr *instr, const bool *kept) {
+    const rf_instr *target = instr->target;
+    if (!target && !instr->body[0]) return false;
+    rf_instr **args = RF_NEW(c->b->arena, rf_instr *, (size_t)instr->arg_count);
+    if (!target) {
+        narrow_construct(c, instr, kept, args);
+        return true;
+    }
+    bool exits = instr->op == RF_OP_EXIT;
+    rf_instr **receivers = exits ? target->results : rf_carried_by(target).params;
+    int count = copy_kept_args(c, instr, instr->arg_count, receivers, kept, args);
+    (exits ? rf_ir_exit : rf_ir_next)(c->b, c->values[target->id], count, args);
+    return true;
+}
