@@ -1,0 +1,1 @@
+target_sources(test_passes_random PRIVATE ../support/random_ir.c)
