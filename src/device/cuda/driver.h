@@ -1,0 +1,49 @@
+// NVIDIA's driver library, and the few declarations that stand for <cuda.h>.
+#ifndef RF_DEVICE_CUDA_DRIVER_H
+#define RF_DEVICE_CUDA_DRIVER_H
+
+#include "base/library.h"
+#include "device/cuda/functions.h"
+
+typedef int CUdevice;
+typedef unsigned long long CUdeviceptr;
+typedef struct CUctx_st *CUcontext;
+typedef struct CUstream_st *CUstream;
+typedef struct CUmod_st *CUmodule;
+typedef struct CUfunc_st *CUfunction;
+
+typedef enum {
+    CUDA_SUCCESS = 0,
+    CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_ILLEGAL_ADDRESS = 700,
+    CUDA_ERROR_LAUNCH_TIMEOUT = 702,
+    CUDA_ERROR_ASSERT = 710,
+    CUDA_ERROR_HARDWARE_STACK_ERROR = 714,
+    CUDA_ERROR_LAUNCH_FAILED = 719
+} CUresult;
+
+typedef enum {
+    CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
+    CU_DEVICE_ATTRIBUTE_WARP_SIZE = 10,
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76
+} CUdevice_attribute;
+
+enum { CU_STREAM_NON_BLOCKING = 1, CU_MEMHOSTALLOC_DEVICEMAP = 2 };
+
+typedef struct {
+    RF_CUDA_FUNCTIONS(RF_LIBRARY_POINTER)
+    int version; // The newest CUDA that it runs: 12040 for 12.4.
+} rf_cuda_driver;
+extern rf_cuda_driver rf_cuda;
+
+// Loads and initialises the driver the first time. Always fails in the child of a later fork.
+rf_status rf_cuda_start(void);
+bool rf_cuda_forked(void);
+
+// Calls the driver and gives a status: RF_CUDA(cuMemFree_v2, address).
+#define RF_CUDA(function, ...) rf_cuda_check(rf_cuda.function(__VA_ARGS__), #function)
+rf_status rf_cuda_check(CUresult result, const char *function);
+
+#endif

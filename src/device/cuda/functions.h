@@ -1,0 +1,52 @@
+// The functions of NVIDIA's libraries that Rafter calls (see base/library.h). They have the names
+// that the libraries export, which <cuda.h> hides behind macros.
+#ifndef RF_DEVICE_CUDA_FUNCTIONS_H
+#define RF_DEVICE_CUDA_FUNCTIONS_H
+
+// clang-format off
+#define RF_CUDA_FUNCTIONS(X)                                                                   \
+    X(CUresult, cuInit, unsigned)                                                              \
+    X(CUresult, cuDriverGetVersion, int *)                                                     \
+    X(CUresult, cuGetErrorString, CUresult, const char **)                                     \
+    X(CUresult, cuDeviceGetCount, int *)                                                       \
+    X(CUresult, cuDeviceGet, CUdevice *, int)                                                  \
+    X(CUresult, cuDeviceGetName, char *, int, CUdevice)                                        \
+    X(CUresult, cuDeviceGetAttribute, int *, CUdevice_attribute, CUdevice)                     \
+    X(CUresult, cuDeviceTotalMem_v2, size_t *, CUdevice)                                       \
+    X(CUresult, cuDevicePrimaryCtxRetain, CUcontext *, CUdevice)                               \
+    X(CUresult, cuDevicePrimaryCtxRelease_v2, CUdevice)                                        \
+    X(CUresult, cuCtxPushCurrent_v2, CUcontext)                                                \
+    X(CUresult, cuCtxPopCurrent_v2, CUcontext *)                                               \
+    X(CUresult, cuStreamCreate, CUstream *, unsigned)                                          \
+    X(CUresult, cuStreamSynchronize, CUstream)                                                 \
+    X(CUresult, cuMemAlloc_v2, CUdeviceptr *, size_t)                                          \
+    X(CUresult, cuMemFree_v2, CUdeviceptr)                                                     \
+    X(CUresult, cuMemHostAlloc, void **, size_t, unsigned)                                     \
+    X(CUresult, cuMemHostGetDevicePointer_v2, CUdeviceptr *, void *, unsigned)                 \
+    X(CUresult, cuMemFreeHost, void *)                                                         \
+    X(CUresult, cuMemcpyAsync, CUdeviceptr, CUdeviceptr, size_t, CUstream)                     \
+    X(CUresult, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *, size_t, CUstream)             \
+    X(CUresult, cuMemcpyDtoHAsync_v2, void *, CUdeviceptr, size_t, CUstream)                   \
+    X(CUresult, cuModuleLoadData, CUmodule *, const void *)                                    \
+    X(CUresult, cuModuleGetFunction, CUfunction *, CUmodule, const char *)                     \
+    X(CUresult, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,  \
+      unsigned, unsigned, CUstream, void **, void **)
+
+#define RF_NVRTC_FUNCTIONS(X)                                                                  \
+    X(nvrtcResult, nvrtcVersion, int *, int *)                                                 \
+    X(const char *, nvrtcGetErrorString, nvrtcResult)                                          \
+    X(nvrtcResult, nvrtcGetNumSupportedArchs, int *)                                           \
+    X(nvrtcResult, nvrtcGetSupportedArchs, int *)                                              \
+    X(nvrtcResult, nvrtcCreateProgram, nvrtcProgram *, const char *, const char *, int,        \
+      const char *const *, const char *const *)                                                \
+    X(nvrtcResult, nvrtcDestroyProgram, nvrtcProgram *)                                        \
+    X(nvrtcResult, nvrtcCompileProgram, nvrtcProgram, int, const char *const *)                \
+    X(nvrtcResult, nvrtcGetProgramLogSize, nvrtcProgram, size_t *)                             \
+    X(nvrtcResult, nvrtcGetProgramLog, nvrtcProgram, char *)                                   \
+    X(nvrtcResult, nvrtcGetCUBINSize, nvrtcProgram, size_t *)                                  \
+    X(nvrtcResult, nvrtcGetCUBIN, nvrtcProgram, char *)                                        \
+    X(nvrtcResult, nvrtcGetPTXSize, nvrtcProgram, size_t *)                                    \
+    X(nvrtcResult, nvrtcGetPTX, nvrtcProgram, char *)
+// clang-format on
+
+#endif

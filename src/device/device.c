@@ -1,0 +1,188 @@
+// device.c: finding devices by name, the default device, and the counters.
+#include "device/backend.h"
+#include "device/pool.h"
+#include "device/setting.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Fastest first.
+static const rf_backend *const backends[] = {&rf_cuda_backend};
+
+enum { BACKENDS = RF_LEN(backends), MOST_DEVICES = 64, MOST_DIGITS = 6 };
+
+static rf_device *opened[BACKENDS][MOST_DEVICES];
+static rf_device *default_device;
+static _Thread_local rf_device *chosen_device;
+
+rf_counters rf_counted;
+
+static rf_status count_devices(const rf_backend *backend, int *out) {
+    *out = 1;
+    if (backend->count) RF_TRY(backend->count(out));
+    if (*out > MOST_DEVICES) *out = MOST_DEVICES;
+    return RF_OK;
+}
+
+static rf_status open_device(int kind, int index, rf_device **out) {
+    const rf_backend *backend = backends[kind];
+    if (index >= MOST_DEVICES || !opened[kind][index]) {
+        int count;
+        RF_TRY(count_devices(backend, &count));
+        if (index >= count)
+            return rf_fail(RF_ERR_DEVICE, "the last there is %s:%d", backend->name, count - 1);
+        rf_device *device;
+        RF_TRY(backend->open(index, &device));
+        device->backend = backend;
+        device->kernels = NULL;
+        device->pool = NULL;
+        if (backend->count)
+            (void)snprintf(device->name, sizeof device->name, "%s:%d", backend->name, index);
+        else
+            (void)snprintf(device->name, sizeof device->name, "%s", backend->name);
+        opened[kind][index] = device;
+    }
+    if (!opened[kind][index]->pool) RF_TRY(rf_pool_new(opened[kind][index]));
+    *out = opened[kind][index];
+    return RF_OK;
+}
+
+// Gives the index in a name such as "cuda" or "cuda:1", or -1 if it is not one of this back end's.
+static int index_in(const char *name, const rf_backend *backend) {
+    size_t length = strlen(backend->name);
+    if (strncmp(name, backend->name, length) != 0) return -1;
+    if (!name[length]) return 0;
+    const char *number = name + length + 1;
+    size_t digits = strspn(number, "0123456789");
+    if (name[length] != ':' || !digits || digits > MOST_DIGITS || number[digits]) return -1;
+    return (int)strtol(number, NULL, 10);
+}
+
+rf_status rf_device_find(const char *name, rf_device **out) {
+    if (!name) return rf_fail(RF_ERR_ARGUMENT, "the device's name is NULL");
+    for (int kind = 0; kind < BACKENDS; kind++) {
+        int index = index_in(name, backends[kind]);
+        if (index < 0) continue;
+        rf_status status = open_device(kind, index, out);
+        if (status == RF_OK) return RF_OK;
+        return rf_fail(status, "cannot use %s: %s", name, rf_failure_text());
+    }
+    return rf_fail(RF_ERR_DEVICE,
+                   "no device is called \"%s\": names are like \"cpu\", \"cuda\" and \"cuda:1\", "
+                   "and `rafter info` lists those here",
+                   name);
+}
+
+// Hardware that is absent is passed over in silence, and hardware that is unusable with a warning.
+static rf_status open_fastest(rf_device **out) {
+    for (int kind = 0; kind < BACKENDS; kind++) {
+        int count;
+        if (count_devices(backends[kind], &count) == RF_OK) {
+            rf_status status = open_device(kind, 0, out);
+            if (status == RF_OK || !backends[kind]->count) return status;
+            rf_warn("not using %s: %s", backends[kind]->name, rf_failure_text());
+        }
+        rf_failure_forget();
+    }
+    return rf_fail(RF_ERR_DEVICE, "there is no usable device; `rafter info` says why");
+}
+
+static rf_status open_default(void) {
+    const char *name = rf_setting("RAFTER_DEVICE");
+    if (!name) return open_fastest(&default_device);
+    rf_status status = rf_device_find(name, &default_device);
+    return status == RF_OK ? RF_OK : rf_fail(status, "RAFTER_DEVICE: %s", rf_failure_text());
+}
+
+rf_status rf_device_current(rf_device **out) {
+    if (!chosen_device && !default_device) RF_TRY(open_default());
+    *out = chosen_device ? chosen_device : default_device;
+    return RF_OK;
+}
+
+rf_status rf_device_wait(rf_device *device) {
+    return device->backend->wait ? device->backend->wait(device) : RF_OK;
+}
+
+// Goes on after a failure, and gives the last.
+static rf_status for_each_device(rf_status (*action)(rf_device *)) {
+    rf_status result = RF_OK;
+    for (int kind = 0; kind < BACKENDS; kind++) {
+        for (int index = 0; index < MOST_DEVICES; index++) {
+            rf_device *device = opened[kind][index];
+            rf_status status = device && device->pool ? action(device) : RF_OK;
+            if (status != RF_OK) result = status;
+        }
+    }
+    return result;
+}
+
+rf_status rf_device_wait_all(void) { return for_each_device(rf_device_wait); }
+
+rf_status rf_use(const char *device) {
+    RF_ENTER();
+    return rf_device_find(device, &chosen_device);
+}
+
+const char *rf_current_device(void) {
+    RF_ENTER();
+    rf_device *device;
+    return rf_device_current(&device) == RF_OK ? device->name : NULL;
+}
+
+static rf_status trim(rf_device *device) {
+    RF_TRY(rf_device_wait(device));
+    rf_pool_trim(device);
+    return RF_OK;
+}
+
+rf_status rf_trim(void) {
+    RF_ENTER();
+    return for_each_device(trim);
+}
+
+rf_counters rf_counters_get(void) {
+    RF_ENTER();
+    return rf_counted;
+}
+
+void rf_counters_reset(void) {
+    RF_ENTER();
+    int64_t live = rf_counted.bytes_live;
+    rf_counted = (rf_counters){.bytes_live = live, .bytes_peak = live};
+}
+
+// ---- The survey
+
+#define BUILT_WITH(name, job) \
+    { "library", name, true, job, "" }
+#define BUILT_WITHOUT(name, job, package)                             \
+    {                                                                 \
+        "library", name, false, job ": absent when Rafter was built", \
+            "sudo apt-get install " package " && make clean && make"  \
+    }
+
+static const rf_component linked_libraries[] = {
+    BUILT_WITH("zlib", "gzip files"),
+#ifdef RF_HAVE_PNG
+    BUILT_WITH("libpng", "PNG files"),
+#else
+    BUILT_WITHOUT("libpng", "PNG files", "libpng-dev"),
+#endif
+#ifdef RF_HAVE_CSV
+    BUILT_WITH("libcsv", "CSV files"),
+#else
+    BUILT_WITHOUT("libcsv", "CSV files", "libcsv-dev"),
+#endif
+};
+
+void rf_survey(rf_surveyor *visit, void *context) {
+    RF_ENTER();
+    if (!visit) return;
+    for (int kind = 0; kind < BACKENDS; kind++) {
+        if (backends[kind]->survey) backends[kind]->survey(visit, context);
+        rf_failure_forget();
+    }
+    for (int i = 0; i < RF_LEN(linked_libraries); i++) visit(&linked_libraries[i], context);
+}

@@ -1,0 +1,84 @@
+// kernel.c: from IR to a loaded kernel, by way of the table in memory and the cache on disk.
+#include "base/dict.h"
+#include "device/cache.h"
+
+#include <stdlib.h>
+
+// Raise this when kernels come to be called differently though their source is the same.
+enum { KERNEL_ABI = 1 };
+
+typedef struct rf_kernel_table {
+    rf_arena arena;
+    rf_dict by_source;
+} kernel_table;
+
+typedef struct {
+    rf_device *device;
+    const rf_func *func;
+    rf_arena arena;
+    rf_kernel *kernel;
+} request;
+
+static rf_status load(request *r, rf_binary binary) {
+    rf_status status = r->device->backend->load(r->device, r->func, binary, &r->kernel);
+    free(binary.data);
+    if (status != RF_OK) return status;
+    r->kernel->param_count = r->func->body.params.count;
+    r->kernel->global_count = 0;
+    for (int i = 0; i < r->func->objects.count; i++)
+        r->kernel->global_count += r->func->objects.at[i]->space == RF_SPACE_GLOBAL;
+    return RF_OK;
+}
+
+static rf_status load_or_compile(request *r, const char *source) {
+    const rf_backend *backend = r->device->backend;
+    const char *toolchain;
+    RF_TRY(backend->toolchain(r->device, &toolchain));
+    rf_text key = {.arena = &r->arena};
+    rf_text_printf(&key, "Rafter %s, ABI %d, %s\n%s\n%s", RF_VERSION, KERNEL_ABI, backend->name,
+                   toolchain, source);
+    rf_binary binary;
+    if (rf_cache_load(key.data, &binary)) {
+        if (load(r, binary) == RF_OK) return RF_OK;
+        rf_failure_forget();
+    }
+    RF_TRY(backend->compile(r->device, source, &binary));
+    rf_counted.compilations++;
+    rf_cache_store(key.data, binary);
+    return load(r, binary);
+}
+
+static void find_kernel(void *context) {
+    request *r = context;
+    rf_device *device = r->device;
+    if (!device->kernels && !(device->kernels = calloc(1, sizeof *device->kernels)))
+        rf_abandon(rf_out_of_memory());
+    kernel_table *table = device->kernels;
+    rf_text source = {.arena = &r->arena};
+    device->backend->emit(device, r->func, &source);
+    r->kernel = rf_dict_get(&table->by_source, source.data, source.length);
+    if (r->kernel) return;
+    rf_status status = load_or_compile(r, source.data);
+    if (status != RF_OK) rf_abandon(status);
+    rf_dict_set(&table->by_source, &table->arena, source.data, source.length, r->kernel);
+}
+
+rf_status rf_device_kernel(rf_device *device, const rf_func *func, rf_kernel **out) {
+    request r = {.device = device, .func = func};
+    rf_status status;
+    if (device->backend->emit) {
+        status = rf_attempt(find_kernel, &r);
+    } else {
+        status = load(&r, (rf_binary){0});
+        rf_counted.compilations += status == RF_OK;
+    }
+    rf_arena_free(&r.arena);
+    if (status == RF_OK) *out = r.kernel;
+    return status;
+}
+
+rf_status rf_device_launch(rf_device *device, rf_kernel *kernel, const rf_launch *launch) {
+    RF_TRY(device->backend->launch(device, kernel, launch));
+    rf_counted.launches++;
+    return RF_OK;
+}

@@ -1,0 +1,55 @@
+// transfer.c: moving bytes between the host and devices.
+#include "device/backend.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+enum { RELAY_BYTES = 32 << 20 };
+
+static inline bool holds(rf_span span, int64_t bytes) {
+    return span.offset >= 0 && bytes >= 0 && bytes <= span.buffer->bytes - span.offset;
+}
+
+rf_status rf_buffer_write(rf_span to, const void *data, int64_t bytes) {
+    assert(holds(to, bytes));
+    if (bytes > 0) RF_TRY(to.buffer->device->backend->write(to, data, bytes));
+    rf_counted.bytes_to_device += bytes;
+    return RF_OK;
+}
+
+rf_status rf_buffer_read(rf_span from, void *data, int64_t bytes) {
+    assert(holds(from, bytes));
+    if (bytes > 0) RF_TRY(from.buffer->device->backend->read(from, data, bytes));
+    rf_counted.bytes_to_host += bytes;
+    return RF_OK;
+}
+
+static rf_status relay(rf_span to, rf_span from, int64_t bytes) {
+    void *stage = malloc(bytes < RELAY_BYTES ? (size_t)bytes : RELAY_BYTES);
+    rf_status status = stage ? RF_OK : rf_out_of_memory();
+    for (int64_t done = 0; done < bytes && status == RF_OK; done += RELAY_BYTES) {
+        int64_t part = bytes - done < RELAY_BYTES ? bytes - done : RELAY_BYTES;
+        status = rf_buffer_read((rf_span){from.buffer, from.offset + done}, stage, part);
+        if (status == RF_OK)
+            status = rf_buffer_write((rf_span){to.buffer, to.offset + done}, stage, part);
+    }
+    free(stage);
+    return status;
+}
+
+rf_status rf_buffer_copy(rf_span to, rf_span from, int64_t bytes) {
+    assert(holds(to, bytes) && holds(from, bytes));
+    rf_device *source = from.buffer->device, *target = to.buffer->device;
+    if (bytes == 0) return RF_OK;
+    if (source == target) return target->backend->copy(to, from, bytes);
+    if (!source->memory) {
+        RF_TRY(rf_device_wait(source));
+        return rf_buffer_write(to, (char *)from.buffer->host + from.offset, bytes);
+    }
+    // A back end that tracks each buffer has to see every write to it.
+    if (!target->memory && !target->backend->unpooled) {
+        RF_TRY(rf_device_wait(target));
+        return rf_buffer_read(from, (char *)to.buffer->host + to.offset, bytes);
+    }
+    return relay(to, from, bytes);
+}

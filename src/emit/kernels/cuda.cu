@@ -1,0 +1,128 @@
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned u32;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+#define RF_HELPER static __device__ __forceinline__
+
+// rf_bitcast: the same bits as another type.
+template <class To, class From> RF_HELPER To rf_bitcast(From from) {
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+// rf_vector: lanes that move as one word, since the compiler splits the accesses of a plain struct.
+template <int Bytes> struct rf_word;
+template <> struct rf_word<2> { typedef u16 type; };
+template <> struct rf_word<4> { typedef u32 type; };
+template <> struct rf_word<8> { typedef uint2 type; };
+template <> struct rf_word<16> { typedef uint4 type; };
+
+template <class Lane, int Lanes> struct rf_vector {
+    typedef typename rf_word<sizeof(Lane) * Lanes>::type word;
+    Lane lane[Lanes];
+    __device__ __forceinline__ Lane operator[](int i) const { return lane[i]; }
+};
+
+// rf_load: one access.
+template <class Vector> RF_HELPER Vector rf_load(const void *address) {
+    return rf_bitcast<Vector, typename Vector::word>(*(const typename Vector::word *)address);
+}
+
+// rf_store: one access.
+template <class Vector> RF_HELPER void rf_store(void *address, Vector value) {
+    *(typename Vector::word *)address = rf_bitcast<typename Vector::word, Vector>(value);
+}
+
+// rf_least: NaN if either is.
+RF_HELPER f32 rf_least(f32 a, f32 b) {
+#if __CUDA_ARCH__ >= 800
+    f32 result;
+    asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+    return result;
+#else
+    return a < b || a != a ? a : b;
+#endif
+}
+
+// rf_greatest: NaN if either is.
+RF_HELPER f32 rf_greatest(f32 a, f32 b) {
+#if __CUDA_ARCH__ >= 800
+    f32 result;
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+    return result;
+#else
+    return a > b || a != a ? a : b;
+#endif
+}
+
+// rf_widen_f16: exact.
+RF_HELPER f32 rf_widen_f16(u16 x) {
+    f32 result;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(x));
+    return result;
+}
+
+// rf_round_f16: to nearest even.
+RF_HELPER u16 rf_round_f16(f32 x) {
+    u16 result;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(x));
+    return result;
+}
+
+// rf_round_double_f16: to nearest even, once.
+RF_HELPER u16 rf_round_double_f16(f64 x) {
+    u16 result;
+    asm("cvt.rn.f16.f64 %0, %1;" : "=h"(result) : "d"(x));
+    return result;
+}
+
+// rf_round_bf16: to nearest even.
+RF_HELPER u16 rf_round_bf16(f32 x) {
+#if __CUDA_ARCH__ >= 800
+    u16 result;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result) : "f"(x));
+    return result;
+#else
+    u32 bits = rf_bitcast<u32, f32>(x);
+    return x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+}
+
+// rf_update: atomically changes an element that is part of a word, and gives its old value.
+template <class Part, class Change> RF_HELPER Part rf_update(Part *address, Change change) {
+    u32 offset = (u64)address & 3, shift = 8 * offset;
+    u32 *word = (u32 *)((char *)address - offset);
+    u32 mask = (u32)((1u << 8 * sizeof(Part)) - 1) << shift;
+    for (u32 seen = *(volatile u32 *)word;;) {
+        u32 expected = seen;
+        Part old = (Part)(expected >> shift);
+        seen = atomicCAS(word, expected, (expected & ~mask) | ((u32)change(old) << shift & mask));
+        if (seen == expected) return old;
+    }
+}
+
+// rf_atomic_narrow: adds integers.
+template <class Part> RF_HELPER Part rf_atomic_narrow(Part *address, Part value) {
+    return rf_update(address, [=](Part old) { return old + value; });
+}
+
+// rf_atomic_f16: adds. A float has enough bits that rounding twice does no harm.
+RF_HELPER u16 rf_atomic_f16(u16 *address, u16 value) {
+    f32 term = rf_widen_f16(value);
+    return rf_update(address, [=](u16 old) { return rf_round_f16(rf_widen_f16(old) + term); });
+}
+
+// rf_atomic_bf16: likewise.
+RF_HELPER u16 rf_atomic_bf16(u16 *address, u16 value) {
+    f32 term = rf_bitcast<f32, u32>((u32)value << 16);
+    return rf_update(address, [=](u16 old) {
+        return rf_round_bf16(rf_bitcast<f32, u32>((u32)old << 16) + term);
+    });
+}
