@@ -1,0 +1,18 @@
+// What this process may use of the machine.
+#ifndef RF_DEVICE_CPU_MACHINE_H
+#define RF_DEVICE_CPU_MACHINE_H
+
+#include "emit/cpu.h"
+
+// A control group's limits are the least of its own and its ancestors'; INT64_MAX if there is none.
+typedef struct {
+    int64_t cores, bytes;
+} rf_machine_limits;
+
+// Given the file that lists the process's groups, and the folder where they are mounted.
+rf_machine_limits rf_cgroup_limits(const char *membership, const char *mount);
+
+rf_machine_limits rf_machine(void); // Also within the affinity mask and the memory installed.
+rf_isa rf_machine_isa(void);
+
+#endif

@@ -1,0 +1,143 @@
+#include "emit/cpu.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+extern const char rf_source_emit_cpu[];
+
+enum { XMM = 16, YMM = 32, ZMM = 64, REGISTERS = XMM | YMM | ZMM };
+
+#define ROW(operation, set, ...) \
+    { .op = RF_OP_##operation, .types = (set), __VA_ARGS__ }
+
+// A kernel has one thread in each block.
+static const rf_spelling any_cpu[] = {
+    ROW(THREAD_ID, RF_TYPES_ALL, "0"),
+    ROW(BLOCK_DIM, RF_TYPES_ALL, "1"),
+    ROW(BLOCK_ID, RF_TYPES_ALL, "rf_grid[$i]"),
+    ROW(BLOCK_COUNT, RF_TYPES_ALL, "rf_grid[3 + $i]"),
+    ROW(BARRIER, RF_TYPES_ALL, "(void)0"),
+    ROW(SHUFFLE_XOR, RF_TYPES_ALL, "$0"),
+    ROW(LOAD, RF_TYPES_ALL, "*(const $t_in_memory *)&$0", .bytes = RF_ALL_VECTORS),
+    ROW(STORE, RF_TYPES_ALL, "*($t_in_memory *)&$0 = $1", .bytes = RF_ALL_VECTORS),
+    ROW(ATOMIC_ADD, RF_TYPES_INTEGER, "__atomic_fetch_add(&$0, $1, __ATOMIC_RELAXED)"),
+    ROW(ATOMIC_ADD, RF_TYPES_REAL, "rf_update($t, $0, old + $1)"),
+    ROW(ATOMIC_ADD, RF_TYPE(F16), "rf_update($t, $0, rf_half_sum(old, $1, 10))"),
+    ROW(ATOMIC_ADD, RF_TYPE(BF16), "rf_update($t, $0, rf_half_sum(old, $1, 7))"),
+    ROW(BITCAST, RF_TYPES_ALL, "rf_bits($t, $0)"),
+    ROW(ANY, RF_TYPES_ALL, "rf_any($0)", .bytes = RF_ALL_VECTORS),
+    ROW(CLZ, RF_TYPE(U32), "$0 ? __builtin_clz($0) : 32"),
+    ROW(CLZ, RF_TYPE(U64), "$0 ? __builtin_clzll($0) : 64"),
+    ROW(POPCOUNT, RF_TYPE(U32) | RF_TYPE(U64), "__builtin_popcountll($0)"),
+    ROW(MULHI, RF_TYPE(U64), "(unsigned __int128)$0 * $1 >> 64"),
+    ROW(ABS, RF_TYPE(F32), "__builtin_fabsf($0)"),
+    ROW(ABS, RF_TYPE(F64), "__builtin_fabs($0)"),
+    ROW(LGAMMA, RF_TYPES_REAL, "rf_lgamma($f_r, $0)"),
+    {0}};
+
+static const rf_spelling sse2[] = {
+    ROW(SQRT, RF_TYPES_REAL, "rf_x86_1($t, sqrt$s, $0)", .bytes = XMM),
+    ROW(MIN, RF_TYPES_REAL, "rf_x86_extreme($t, min$s, $0, $1)", .bytes = REGISTERS),
+    ROW(MAX, RF_TYPES_REAL, "rf_x86_extreme($t, max$s, $0, $1)", .bytes = REGISTERS),
+    ROW(ANY, RF_TYPES_ALL, "rf_x86_any(__builtin_ia32_pmovmskb128, $0)", .bytes = XMM),
+    {0}};
+
+// The modes of rounding also suppress the inexact exception.
+#define ROUNDING(instruction)                                                                     \
+    ROW(RINT, RF_TYPES_REAL, "rf_x86_mode($t, " instruction ", $0, 8)", .bytes = REGISTERS),      \
+        ROW(FLOOR, RF_TYPES_REAL, "rf_x86_mode($t, " instruction ", $0, 9)", .bytes = REGISTERS), \
+        ROW(CEIL, RF_TYPES_REAL, "rf_x86_mode($t, " instruction ", $0, 10)", .bytes = REGISTERS), \
+        ROW(TRUNC, RF_TYPES_REAL, "rf_x86_mode($t, " instruction ", $0, 11)", .bytes = REGISTERS)
+
+static const rf_spelling avx2[] = {
+    ROUNDING("vround$s"),
+    ROW(FMA, RF_TYPES_REAL, "rf_fma$b($s, $0, $1, $2)", .bytes = REGISTERS),
+    ROW(SQRT, RF_TYPES_REAL, "rf_x86_1($t, vsqrt$s, $0)", .bytes = REGISTERS),
+    ROW(MIN, RF_TYPES_NARROW | RF_TYPES_32, "rf_x86_2($t, pmin$s, $0, $1)", .bytes = REGISTERS),
+    ROW(MAX, RF_TYPES_NARROW | RF_TYPES_32, "rf_x86_2($t, pmax$s, $0, $1)", .bytes = REGISTERS),
+    ROW(ANY, RF_TYPES_ALL, "rf_x86_any(__builtin_ia32_pmovmskb256, $0)", .bytes = YMM),
+    ROW(CAST, RF_TYPE(F32), "rf_x86_1($t, vcvtph2ps, $0)", RF_TYPE(F16), YMM | ZMM),
+    ROW(CAST, RF_TYPE(F16), "rf_x86_mode($t, vcvtps2ph, $0, 0)", RF_TYPE(F32), YMM | ZMM),
+    {0}};
+
+static const rf_spelling avx512[] = {
+    ROUNDING("vrndscale$s"),
+    ROW(MIN, RF_TYPES_64, "rf_x86_2($t, pmin$s, $0, $1)", .bytes = REGISTERS),
+    ROW(MAX, RF_TYPES_64, "rf_x86_2($t, pmax$s, $0, $1)", .bytes = REGISTERS),
+    ROW(CLZ, RF_TYPE(U32), "rf_x86_1($t, vplzcntd, $0)", .bytes = REGISTERS),
+    ROW(CLZ, RF_TYPE(U64), "rf_x86_1($t, vplzcntq, $0)", .bytes = REGISTERS),
+    ROW(ANY, RF_TYPES_ALL, "rf_x86_any(__builtin_ia32_cvtb2mask512, $0)", .bytes = ZMM),
+    {0}};
+
+static const rf_dialect common = {
+    .prelude = rf_source_emit_cpu,
+    .math = "__builtin_$f",
+    .suffixes = {[RF_I8] = "sb",
+                 [RF_I16] = "sw",
+                 [RF_I32] = "sd",
+                 [RF_I64] = "sq",
+                 [RF_U8] = "ub",
+                 [RF_U16] = "uw",
+                 [RF_U32] = "ud",
+                 [RF_U64] = "uq",
+                 [RF_F32] = "ps",
+                 [RF_F64] = "pd"},
+    .head = "static void rf_block",
+    .first_params = "const i32 *__restrict__ rf_grid, char *__restrict__ rf_scratch",
+    .qualifiers = {[RF_SPACE_SHARED] = "_Alignas(64)",
+                   [RF_SPACE_PRIVATE] = "_Alignas(64)",
+                   [RF_SPACE_CONSTANT] = "static const"},
+    .stack_bytes = 64 << 10, // The calling thread's stack may be small.
+    .vector_type = "typedef $e $t __attribute__((vector_size($b)));\n"
+                   "typedef $t $t_in_memory __attribute__((aligned(1), may_alias));",
+    .simd = true};
+
+// The x86-64 vector function ABI: a letter for the registers, the lanes, and a v for each operand.
+static const char *const vector_calls[][2] = {
+    {"rf_libmvec1($t, _ZGVbN$nv_$f, $0)", "rf_libmvec2($t, _ZGVbN$nvv_$f, $0, $1)"},
+    {"rf_libmvec1($t, _ZGVdN$nv_$f, $0)", "rf_libmvec2($t, _ZGVdN$nvv_$f, $0, $1)"},
+    {"rf_libmvec1($t, _ZGVeN$nv_$f, $0)", "rf_libmvec2($t, _ZGVeN$nvv_$f, $0, $1)"}};
+
+static void spell_vector_math(rf_spelling *row, void *libmvec) {
+    for (rf_op op = 0; op < RF_OP_COUNT; op++) {
+        int arity = rf_ops[op].arity;
+        if (!rf_ops[op].function || arity > 2) continue;
+        // Each function came to glibc for both types and all registers at once.
+        char name[32];
+        (void)snprintf(name, sizeof name, "_ZGVbN2%.*s_%s", arity, "vv", rf_ops[op].function);
+        if (!dlsym(libmvec, name)) continue;
+        for (int i = 0; i < RF_LEN(vector_calls); i++)
+            *row++ = (rf_spelling){op, RF_TYPES_REAL, vector_calls[i][arity - 1], 0, XMM << i};
+    }
+    (void)dlerror(); // The host is not to see those failures.
+}
+
+void rf_cpu_dialect_init(rf_cpu_dialect *cpu, rf_isa isa, void *libmvec) {
+    static const rf_spelling *const additions[] = {any_cpu, sse2, avx2, avx512};
+    *cpu = (rf_cpu_dialect){.dialect = common};
+    cpu->dialect.vector_bytes = isa == RF_ISA_AVX512 ? ZMM : isa == RF_ISA_AVX2 ? YMM : XMM;
+    const rf_spelling **table = cpu->dialect.tables;
+    for (int level = (int)isa; level >= 0; level--) *table++ = additions[level];
+    *table = cpu->vector_math;
+    if (libmvec && isa != RF_ISA_GENERIC) spell_vector_math(cpu->vector_math, libmvec);
+}
+
+void rf_emit_cpu(rf_text *source, const rf_cpu_dialect *cpu, const rf_func *kernel) {
+    int64_t scratch = rf_emit(source, &cpu->dialect, kernel);
+    rf_text_printf(source, "\nconst i64 rf_scratch_bytes = %" PRId64 ";\n\n", scratch);
+    rf_text_puts(source, "void rf_kernel(const i32 *grid, char *scratch, void *const *globals, "
+                         "const u64 *params) {\n  rf_block(grid, scratch");
+    for (int i = 0, global = 0; i < kernel->objects.count; i++)
+        if (kernel->objects.at[i]->space == RF_SPACE_GLOBAL)
+            rf_text_printf(source, ",\n    globals[%d]", global++);
+    for (int i = 0; i < kernel->body.params.count; i++) {
+        rf_dtype type = kernel->body.params.at[i]->type;
+        if (RF_TYPES_REAL >> type & 1)
+            rf_text_printf(source, ",\n    rf_bits(%s, params[%d])", type == RF_F32 ? "f32" : "f64",
+                           i);
+        else
+            rf_text_printf(source, ",\n    params[%d]", i);
+    }
+    rf_text_puts(source, ");\n}\n");
+}

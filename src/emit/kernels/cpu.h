@@ -1,0 +1,129 @@
+// Rafter's prelude for CPU kernels, in GNU C. It includes no header: they are slow to compile.
+typedef _Bool bool;
+typedef __INT8_TYPE__ i8;
+typedef __INT16_TYPE__ i16;
+typedef __INT32_TYPE__ i32;
+typedef __INT64_TYPE__ i64;
+typedef __UINT8_TYPE__ u8;
+typedef __UINT16_TYPE__ u16;
+typedef __UINT32_TYPE__ u32;
+typedef __UINT64_TYPE__ u64;
+typedef float f32;
+typedef double f64;
+
+// The low bytes of x, as a T.
+#define rf_bits(T, x)        \
+    (((union {               \
+         __typeof__(x) from; \
+         T to;               \
+     }){x})                  \
+         .to)
+
+// GCC has this from version 12.
+#if !__has_builtin(__builtin_shufflevector)
+#define __builtin_shufflevector(a, b, ...)                                             \
+    ({                                                                                 \
+        const int from[] = {__VA_ARGS__}, n = sizeof(a) / sizeof((a)[0]);              \
+        enum { LANES = sizeof from / sizeof *from };                                   \
+        __typeof__((a)[0]) r __attribute__((vector_size(LANES * sizeof((a)[0]))));     \
+        for (int l = 0; l < LANES; l++) r[l] = (from[l] < n ? (a) : (b))[from[l] % n]; \
+        r;                                                                             \
+    })
+#endif
+
+// rf_lgamma: the usual function leaves the sign in a global.
+f32 lgammaf_r(f32, int *);
+f64 lgamma_r(f64, int *);
+#define rf_lgamma(function, x) function(x, &(int){0})
+
+// rf_any: whether a mask has a lane set.
+#define rf_any(mask)                                    \
+    ({                                                  \
+        u64 words[2] = {0};                             \
+        __builtin_memcpy(words, &(mask), sizeof(mask)); \
+        (words[0] | words[1]) != 0;                     \
+    })
+
+// rf_half_sum: of halves with that many fraction bits. With their fields moved to a float's places,
+// both are scaled alike, and subnormals stay subnormal.
+static inline f32 rf_half_scaled(u16 x, int fraction) {
+    u32 size = x & 0x7fff, infinity = 0x7fff >> fraction << fraction;
+    u32 bits = (u32)(x >> 15) << 31 | size << (23 - fraction) | (size < infinity ? 0 : 0x7f800000);
+    return rf_bits(f32, bits);
+}
+static inline u16 rf_half_sum(u16 x, u16 y, int fraction) {
+    f32 sum = rf_half_scaled(x, fraction) + rf_half_scaled(y, fraction);
+    u32 size = rf_bits(u32, sum) & 0x7fffffff, infinity = 0x7fff >> fraction << fraction;
+    int dropped = 23 - fraction;
+    size = (size + (1U << (dropped - 1)) - 1 + (size >> dropped & 1)) >> dropped;
+    return sum != sum ? 0x7fff
+                      : rf_bits(u32, sum) >> 31 << 15 | (size < infinity ? size : infinity);
+}
+
+// rf_update: atomically replaces an element by `updated`, an expression in `old`, which it gives.
+#define rf_update(T, element, updated)                                                  \
+    ({                                                                                  \
+        T old, next;                                                                    \
+        __atomic_load(&(element), &old, __ATOMIC_RELAXED);                              \
+        do next = (updated);                                                            \
+        while (!__atomic_compare_exchange(&(element), &old, &next, 1, __ATOMIC_RELAXED, \
+                                          __ATOMIC_RELAXED));                           \
+        old;                                                                            \
+    })
+
+// rf_libmvec: a call of one of glibc's vector functions.
+#define rf_libmvec1(T, function, a)           \
+    ({                                        \
+        T function(T) __attribute__((const)); \
+        function(a);                          \
+    })
+#define rf_libmvec2(T, function, a, b)           \
+    ({                                           \
+        T function(T, T) __attribute__((const)); \
+        function(a, b);                          \
+    })
+
+// rf_fma: builtins, unlike assembly, let the compiler absorb a negation.
+#if __has_builtin(__builtin_elementwise_fma)
+#define rf_fma16(suffix, a, b, c) __builtin_elementwise_fma(a, b, c)
+#define rf_fma32 rf_fma16
+#define rf_fma64 rf_fma16
+#else
+#define rf_fma16(suffix, a, b, c) __builtin_ia32_vfmadd##suffix(a, b, c)
+#define rf_fma32(suffix, a, b, c) __builtin_ia32_vfmadd##suffix##256(a, b, c)
+#define rf_fma64(suffix, a, b, c) __builtin_ia32_vfmadd##suffix##512_mask(a, b, c, -1, 4)
+#endif
+
+// rf_x86: one instruction, for which GCC and Clang have no builtin in common.
+#define rf_x86_1(T, instruction, a)                         \
+    ({                                                      \
+        T r;                                                \
+        __asm__(#instruction " %1, %0" : "=v"(r) : "v"(a)); \
+        r;                                                  \
+    })
+#define rf_x86_mode(T, instruction, a, mode)                               \
+    ({                                                                     \
+        T r;                                                               \
+        __asm__(#instruction " %2, %1, %0" : "=v"(r) : "v"(a), "i"(mode)); \
+        r;                                                                 \
+    })
+#ifdef __AVX__
+#define rf_x86_2(T, instruction, a, b)                                      \
+    ({                                                                      \
+        T r;                                                                \
+        __asm__("v" #instruction " %2, %1, %0" : "=v"(r) : "v"(a), "v"(b)); \
+        r;                                                                  \
+    })
+#else
+#define rf_x86_2(T, instruction, a, b)                      \
+    ({                                                      \
+        T r = a;                                            \
+        __asm__(#instruction " %1, %0" : "+v"(r) : "v"(b)); \
+        r;                                                  \
+    })
+#endif
+// A minimum or maximum is its second operand if either is NaN; a lane of all ones is a NaN.
+#define rf_x86_extreme(T, instruction, a, b) \
+    (T)((__typeof__((b) != (b)))rf_x86_2(T, instruction, b, a) | ((b) != (b)))
+#define rf_x86_any(builtin, mask) \
+    (builtin((char __attribute__((vector_size(sizeof(mask)))))(mask)) != 0)
