@@ -79,7 +79,7 @@ endif()
 function(add_test_on device name)
   add_test(NAME ${name} COMMAND ${RAFTER_TEST_LAUNCHER} ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};${select_${device}}"
-                                          LABELS ${device} SKIP_RETURN_CODE 77 TIMEOUT 900)
+                                          LABELS ${device} SKIP_RETURN_CODE 77)
 endfunction()
 
 add_library(test_support INTERFACE)

@@ -41,7 +41,10 @@ static void add_chunk(rf_arena *arena, size_t least) {
     struct rf_chunk *chunk = malloc(sizeof *chunk + size);
     if (!chunk) rf_abandon(rf_out_of_memory());
     chunk->next = arena->chunks;
-    *arena = (rf_arena){chunk, (char *)chunk->data, size, arena->total + size};
+    arena->chunks = chunk;
+    arena->cursor = (char *)chunk->data;
+    arena->room = size;
+    arena->total += size;
 }
 
 void *rf_alloc(rf_arena *arena, size_t count, size_t size) {

@@ -8,10 +8,36 @@ import sys
 import unittest
 from pathlib import Path
 
-# A sanitizer's runtime is preloaded for this process only, not for the programs that it starts.
-if "RAFTER_SANITIZE" in os.environ:
-    del os.environ["LD_PRELOAD"], os.environ["ASAN_OPTIONS"]
 
-file = Path(sys.argv[1])
-sys.path.insert(0, str(file.parent))
-unittest.main(module=file.stem, argv=sys.argv[1:], verbosity=2)
+class Result(unittest.TextTestResult):
+    passed = 0
+
+    def addSuccess(self, test):
+        super().addSuccess(test)
+        self.passed += 1
+
+
+class Runner(unittest.TextTestRunner):
+    resultclass = Result
+
+
+def main():
+    # A sanitizer's runtime is preloaded for this process only, not for the programs that it starts.
+    if "RAFTER_SANITIZE" in os.environ:
+        del os.environ["LD_PRELOAD"], os.environ["ASAN_OPTIONS"]
+
+    file = Path(sys.argv[1])
+    sys.path.insert(0, str(file.parent))
+    result = unittest.main(
+        file.stem, argv=sys.argv[1:], testRunner=Runner, verbosity=2, exit=False
+    ).result
+
+    # In cmocka's words, so that one reader counts the cases of both.
+    failed, skipped = len(result.failures + result.errors), len(result.skipped)
+    for outcome, count in ("PASSED", result.passed), ("FAILED", failed), ("SKIPPED", skipped):
+        print(f"[  {outcome:8}] {count} test(s).")
+    return not (result.wasSuccessful() and result.passed + skipped > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

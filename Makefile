@@ -1,0 +1,57 @@
+# Shortcuts over CMake. `make` leaves the command at build/rafter.
+#
+#   make demo       draw the Mandelbrot set, and time fused against unfused code
+#   make test       run the tests
+#   make sanitize   run those that need no GPU under ASan and UBSan
+#   make lint       check layout, static analysis and the direction of includes
+#   make install    install under PREFIX
+#
+# demo, test, sanitize and lint first install the Debian packages that they lack.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+MAKEFLAGS += --no-print-directory
+
+BUILD_PACKAGES = gcc cmake zlib1g-dev
+FORMAT_PACKAGES = libpng-dev libcsv-dev
+TEST_PACKAGES = $(BUILD_PACKAGES) $(FORMAT_PACKAGES) g++ libcmocka-dev locales pkg-config \
+                python3-numpy python3-scipy
+LINT_PACKAGES = $(TEST_PACKAGES) clang-format clang-tidy git python3-venv
+
+configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+build = cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all demo test sanitize lint install clean
+.NOTPARALLEL:
+
+all:
+	$(configure)
+	$(build) --target rafter_command rafter rafter_static
+
+demo:
+	@scripts/install-packages.sh $(BUILD_PACKAGES) libpng-dev --optional $(FORMAT_PACKAGES)
+	$(configure)
+	$(build) --target rafter_command rafter example_demo
+	@$(BUILD)/examples/demo
+
+sanitize: override BUILD := $(BUILD)/sanitize
+sanitize: override CMAKE_FLAGS += -DRAFTER_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
+sanitize: CTEST_FLAGS = --label-regex 'host|cpu|check'
+test sanitize:
+	@scripts/install-packages.sh $(TEST_PACKAGES)
+	$(configure)
+	$(build)
+	@scripts/run_tests.py $(BUILD) --parallel $(JOBS) $(CTEST_FLAGS)
+
+lint:
+	@scripts/install-packages.sh $(LINT_PACKAGES)
+	$(configure)
+	@scripts/lint.sh $(BUILD)
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD) mandelbrot.png
