@@ -52,6 +52,6 @@ typedef struct rf_backend {
     rf_status (*wait)(rf_device *device); // NULL if launches finish before they return.
 } rf_backend;
 
-extern const rf_backend rf_cpu_backend, rf_cuda_backend;
+extern const rf_backend rf_check_backend, rf_cpu_backend, rf_cuda_backend;
 
 #endif

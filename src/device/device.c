@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Fastest first.
-static const rf_backend *const backends[] = {&rf_cuda_backend};
+// Fastest first. The search for a default ends at the CPU, so `check` is used only by name.
+static const rf_backend *const backends[] = {&rf_cuda_backend, &rf_cpu_backend, &rf_check_backend};
 
 enum { BACKENDS = RF_LEN(backends), MOST_DEVICES = 64, MOST_DIGITS = 6 };
 

@@ -1,0 +1,142 @@
+// The check device as a back end: its memory and its kernels.
+#include "device/check/check.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "passes/flow.h"
+
+enum {
+    UNITS = 4,       // Few, so that small arrays already take several blocks, and several turns.
+    ALIGNMENT = 256, // As CUDA's.
+    MEMORY_SHARE = 4 // Of the host's: flags and the records of races need the rest.
+};
+
+typedef struct check_kernel {
+    rf_kernel common;
+    rf_arena arena;
+    const rf_func *func;
+    const rf_program *program;
+    struct check_kernel *older;
+} check_kernel;
+
+static struct {
+    rf_device common;
+    check_kernel *kernels;
+} the_device;
+
+static void survey(rf_surveyor *visit, void *context) {
+    visit(&(rf_component){"device", "check", true,
+                          "interprets kernels slowly, and reports bad accesses and races", ""},
+          context);
+}
+
+static rf_status open_device(int index, rf_device **out) {
+    (void)index;
+    *out = &the_device.common;
+    (*out)->target =
+        (rf_target){.warp = RF_CHECK_WARP, .block_threads = RF_CHECK_BLOCK_THREADS, .units = UNITS};
+    (*out)->memory = sysconf(_SC_PHYS_PAGES) / MEMORY_SHARE * sysconf(_SC_PAGESIZE);
+    return RF_OK;
+}
+
+static rf_status allocate(rf_device *device, rf_buffer *buffer) {
+    (void)device;
+    size_t size = (size_t)buffer->capacity;
+    void *bytes;
+    if (posix_memalign(&bytes, ALIGNMENT, 2 * size) != 0) return rf_out_of_memory();
+    memset(bytes, RF_CHECK_POISON, size);
+    memset((char *)bytes + size, false, size);
+    buffer->address = (uintptr_t)bytes;
+    buffer->host = buffer->mapped ? bytes : NULL;
+    return RF_OK;
+}
+
+static void release(rf_device *device, rf_buffer *buffer) {
+    (void)device;
+    free(rf_check_bytes((rf_span){buffer, 0}));
+}
+
+static rf_status write_bytes(rf_span to, const void *data, int64_t bytes) {
+    memcpy(rf_check_bytes(to), data, (size_t)bytes);
+    memset(rf_check_flags(to), true, (size_t)bytes);
+    return RF_OK;
+}
+
+// Unset bytes may be read or copied, as the gaps in a view are. They stay unset in the copy.
+static rf_status read_bytes(rf_span from, void *data, int64_t bytes) {
+    memcpy(data, rf_check_bytes(from), (size_t)bytes);
+    return RF_OK;
+}
+
+static rf_status copy_bytes(rf_span to, rf_span from, int64_t bytes) {
+    memcpy(rf_check_bytes(to), rf_check_bytes(from), (size_t)bytes);
+    if (from.buffer->mapped) // The host may have set it unseen.
+        memset(rf_check_flags(to), true, (size_t)bytes);
+    else
+        memcpy(rf_check_flags(to), rf_check_flags(from), (size_t)bytes);
+    return RF_OK;
+}
+
+static const char *clone_text(rf_arena *arena, const char *text) {
+    return text ? rf_clone_text(arena, text, strlen(text)) : NULL;
+}
+
+// The copy of a kernel outlives the places of the original.
+static bool clone_place(rf_copier *c, const rf_instr *instr) {
+    const rf_place *place = instr->place;
+    if (!place) return false;
+    rf_arena *arena = c->b->arena;
+    rf_place *clone = rf_dict_get(c->context, &instr->place, sizeof(void *));
+    if (!clone) {
+        clone = RF_NEW(arena, rf_place, 1);
+        *clone = (rf_place){clone_text(arena, place->file), clone_text(arena, place->function),
+                            clone_text(arena, place->statement), place->line};
+        rf_dict_set(c->context, arena, &instr->place, sizeof(void *), clone);
+    }
+    c->b->place = clone;
+    return false;
+}
+
+static void adopt_function(void *context) {
+    check_kernel *kernel = context;
+    kernel->func = rf_rewrite(&kernel->arena, kernel->func, clone_place, &(rf_dict){0});
+    kernel->program = rf_program_new(&kernel->arena, kernel->func);
+}
+
+static rf_status load(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out) {
+    (void)device, (void)binary;
+    check_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel) return rf_out_of_memory();
+    *kernel = (check_kernel){.func = func, .older = the_device.kernels};
+    rf_status status = rf_attempt(adopt_function, kernel);
+    if (status != RF_OK) {
+        rf_arena_free(&kernel->arena);
+        free(kernel);
+        return status;
+    }
+    the_device.kernels = kernel;
+    *out = &kernel->common;
+    return RF_OK;
+}
+
+static rf_status launch_kernel(rf_device *device, rf_kernel *common, const rf_launch *launch) {
+    (void)device;
+    const check_kernel *kernel = (check_kernel *)common;
+    return rf_check_launch(kernel->func, kernel->program, launch);
+}
+
+const rf_backend rf_check_backend = {
+    .name = "check",
+    .unpooled = true,
+    .survey = survey,
+    .open = open_device,
+    .allocate = allocate,
+    .release = release,
+    .write = write_bytes,
+    .read = read_bytes,
+    .copy = copy_bytes,
+    .load = load,
+    .launch = launch_kernel,
+};
