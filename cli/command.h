@@ -1,0 +1,38 @@
+// What a subcommand is, and what they share.
+#ifndef RAFTER_CLI_COMMAND_H
+#define RAFTER_CLI_COMMAND_H
+
+#include <rafter.h>
+
+enum { EXIT_USAGE = 2 }; // Beside EXIT_SUCCESS and EXIT_FAILURE.
+
+typedef struct {
+    const char *name;
+    const char *synopsis; // What follows the name.
+    const char *summary;  // One line.
+    const char *details;  // For --help: whole lines.
+    // argv[0] is the name; --help and --device have been dealt with and removed. Gives the exit
+    // status.
+    int (*run)(int argc, char **argv);
+    bool runs_program; // All that follows the first operand belongs to that program.
+} subcommand;
+
+extern const subcommand cache_command, eval_command, info_command, run_command, show_command;
+
+// Each prints a line on stderr and gives the exit status.
+int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// For a subcommand with no options: the index after any "--", or 0 once misuse is reported.
+int first_operand(int argc, char **argv);
+
+// After this the library reports nothing itself: fail_as_library words its latest failure without
+// the name of a C call, which means nothing to the command's user.
+void silence_library(void);
+int fail_as_library(void);
+
+// These end the command if memory runs out. The caller frees the result.
+void *allocate(size_t count, size_t size); // Zeroed.
+char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

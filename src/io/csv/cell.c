@@ -1,0 +1,76 @@
+#include "io/csv/cell.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/error.h"
+
+static size_t count_digits(const char *text) {
+    size_t count = 0;
+    while (text[count] >= '0' && text[count] <= '9') count++;
+    return count;
+}
+
+static const char *skip_sign(const char *text) { return text + (*text == '+' || *text == '-'); }
+
+// number:   digits {group digit digit digit} [mark digits] [exponent]
+// exponent: ("e" | "E") [sign] digits | "D" sign digits
+// A point, unlike a comma, needs digits on one side only.
+static bool is_number(const char *text, char mark, char group) {
+    size_t whole = count_digits(text), fraction = 0;
+    const char *at = text + whole;
+    if (whole >= 1 && whole <= 3 && text[0] != '0') {
+        while (*at == group && count_digits(at + 1) == 3) at += 4;
+    }
+    bool grouped = at != text + whole;
+    if (*at == mark) {
+        fraction = count_digits(at + 1);
+        if (mark == ',' && !(whole && fraction)) return false;
+        at += 1 + fraction;
+    }
+    if (whole + fraction == 0) return false;
+    if (*at == '\0') return true;
+    const char *power = skip_sign(at + 1);
+    bool exponent = *at == 'e' || *at == 'E' || (*at == 'D' && power != at + 1);
+    return exponent && !grouped && *power && power[count_digits(power)] == '\0';
+}
+
+static rf_cell_kind classify_word(const char *text) {
+    static const char *const missing[] = {"NA", "N/A", "#N/A", "<NA>", "null", "none"};
+    const char *bare = skip_sign(text);
+    if (strcasecmp(bare, "inf") == 0 || strcasecmp(bare, "infinity") == 0) return RF_CELL_PLAIN;
+    if (strcasecmp(bare, "nan") == 0) return RF_CELL_MISSING;
+    for (int i = 0; i < RF_LEN(missing); i++)
+        if (strcasecmp(text, missing[i]) == 0) return RF_CELL_MISSING;
+    return RF_CELL_WORD;
+}
+
+rf_cell_kind rf_cell_classify(const char *text) {
+    if (*text == '\0') return RF_CELL_EMPTY;
+    const char *bare = skip_sign(text);
+    bool with_point = is_number(bare, '.', ','), with_comma = is_number(bare, ',', '.');
+    if (!with_point) return with_comma ? RF_CELL_COMMA : classify_word(text);
+    if (!with_comma) return RF_CELL_POINT;
+    char mark = bare[count_digits(bare)];
+    if (mark == '.') return RF_CELL_DOUBTFUL_POINT;
+    return mark == ',' ? RF_CELL_DOUBTFUL_COMMA : RF_CELL_PLAIN;
+}
+
+double rf_cell_value(const char *text, char mark, char *scratch) {
+    char *out = scratch;
+    for (; *text; text++) {
+        if (*text == mark)
+            *out++ = '.';
+        else if (*text != '.' && *text != ',')
+            *out++ = (char)(*text == 'D' ? 'e' : *text);
+    }
+    *out = '\0';
+    return strtod(scratch, NULL);
+}
+
+bool rf_cell_resembles_number(const char *text) {
+    while (*text && !isalnum((unsigned char)*text)) text++;
+    bool dated = strpbrk(text, "-/:") || strchr(text, '.') != strrchr(text, '.');
+    return count_digits(text) > 0 && !dated;
+}

@@ -1,0 +1,34 @@
+// What one cell of a text file holds.
+#ifndef RF_IO_CSV_CELL_H
+#define RF_IO_CSV_CELL_H
+
+#include <stdbool.h>
+#include <string.h>
+
+// Numbers come last, and differ in what they tell of the decimal mark.
+typedef enum {
+    RF_CELL_EMPTY = 1,
+    RF_CELL_MISSING, // NA
+    RF_CELL_WORD,
+    RF_CELL_PLAIN,          // 12, 1e5, inf
+    RF_CELL_POINT,          // 1.5, 1,234.5, 1,234,567
+    RF_CELL_COMMA,          // 1,5, 1.234,5, 1.234.567
+    RF_CELL_DOUBTFUL_POINT, // 1.234
+    RF_CELL_DOUBTFUL_COMMA, // 1,234
+    RF_CELL_KINDS
+} rf_cell_kind;
+
+rf_cell_kind rf_cell_classify(const char *text);
+
+// Of a number whose decimal mark is `mark`. scratch has room for the text.
+double rf_cell_value(const char *text, char mark, char *scratch);
+
+// Whether a word is more like "12 kg", "$5" or "1 234" than like a name, a date or a time.
+bool rf_cell_resembles_number(const char *text);
+
+// A stored cell is its text, after a byte that holds its kind. A row's cells are adjacent.
+static inline rf_cell_kind rf_cell_kind_of(const char *cell) { return (rf_cell_kind)cell[-1]; }
+static inline bool rf_cell_is_number(const char *cell) { return cell[-1] >= RF_CELL_PLAIN; }
+static inline const char *rf_cell_next(const char *cell) { return cell + strlen(cell) + 2; }
+
+#endif

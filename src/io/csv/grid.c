@@ -1,0 +1,207 @@
+// Finds the table in a sheet: where titles end, which row names the columns, and how many there
+// are.
+//
+// The last rows tell the width. The data start at the first row of that width with numbers where
+// the other rows have them, and the header is the nearest row above that has no numbers.
+#include <stdlib.h>
+
+#include "io/csv/sheet.h"
+
+enum { WIDTH_VOTERS = 9, KIND_VOTERS = 1000, FIRST_YEAR = 1700, LAST_YEAR = 2200 };
+
+typedef struct {
+    const rf_csv_sheet *sheet;
+    const rf_csv_row *rows;
+    int count;
+    int width;               // Cells in a row of data.
+    int filled;              // The same, without any columns at the end that are always empty.
+    int *words_over_numbers; // For each column: above zero if it holds text.
+} survey;
+
+static int usual_width(const survey *s) {
+    int widths[WIDTH_VOTERS], voters = 0, best = s->rows[s->count - 1].count, most = 0;
+    for (int i = s->count - 1; i >= 0 && voters < WIDTH_VOTERS; i--) {
+        if (!s->rows[i].numbers) continue;
+        widths[voters++] = s->rows[i].count;
+        int votes = 0;
+        for (int k = 0; k < voters; k++) votes += widths[k] == s->rows[i].count;
+        if (votes > most || (votes == most && !s->rows[i].words)) {
+            best = s->rows[i].count;
+            most = votes;
+        }
+    }
+    return best;
+}
+
+static bool has_width(const survey *s, const rf_csv_row *row) {
+    return row->count >= s->width && row->filled <= s->width;
+}
+
+static void survey_columns(survey *s) {
+    s->words_over_numbers = RF_NEW(s->sheet->file->arena, int, (size_t)s->width);
+    for (int i = 0, voters = 0; i < s->count && voters < KIND_VOTERS; i++) {
+        const rf_csv_row *row = &s->rows[i];
+        if (!row->numbers || !has_width(s, row)) continue;
+        voters++;
+        if (row->filled > s->filled) s->filled = row->filled;
+        const char *cell = row->first;
+        for (int column = 0; column < s->width; column++, cell = rf_cell_next(cell))
+            s->words_over_numbers[column] +=
+                (rf_cell_kind_of(cell) == RF_CELL_WORD) - rf_cell_is_number(cell);
+    }
+}
+
+static bool looks_like_data(const survey *s, const rf_csv_row *row) {
+    if (!has_width(s, row)) return false;
+    const char *cell = row->first;
+    for (int column = 0; column < s->width; column++, cell = rf_cell_next(cell))
+        if (rf_cell_kind_of(cell) == RF_CELL_WORD && s->words_over_numbers[column] <= 0)
+            return false;
+    return true;
+}
+
+static int first_data_row(const survey *s) {
+    int first = 0;
+    while (first < s->count && !(s->rows[first].numbers && looks_like_data(s, &s->rows[first])))
+        first++;
+    while (first > 0 && looks_like_data(s, &s->rows[first - 1])) first--; // Rows of NA.
+    return first;
+}
+
+// A line of dashes under a header.
+static bool is_rule(const rf_csv_row *row) {
+    const char *cell = row->first;
+    for (int column = 0; column < row->filled; column++, cell = rf_cell_next(cell))
+        if (strlen(cell) < 2 || cell[strspn(cell, "-=_ ")]) return false;
+    return row->filled > 0;
+}
+
+// A spreadsheet pads a title with empty cells, so one filled cell is not enough.
+static bool fits_as_header(const survey *s, const rf_csv_row *row) {
+    if (row->filled > s->width || (row->filled == 1 && s->filled > 1)) return false;
+    return row->count == s->width || (row->filled >= s->filled && s->filled > 0);
+}
+
+// Whether the row's numbers, of which there are several, rise by one from between low and high.
+static bool counts_up(const rf_csv_row *row, long low, long high) {
+    long seen = 0, first = 0;
+    const char *cell = row->first;
+    for (int column = 0; column < row->count; column++, cell = rf_cell_next(cell)) {
+        if (!rf_cell_is_number(cell)) continue;
+        char *end;
+        long value = strtol(cell, &end, 10);
+        if (seen == 0) first = value;
+        if (*end || first < low || first > high || value != first + seen++) return false;
+    }
+    return seen > 1;
+}
+
+// Names that are numbers: quoted above bare ones, `country,2019,2020`, or pandas' `,0,1,2`.
+static bool names_columns_by_number(const rf_csv_row *row, const rf_csv_row *next) {
+    if (row->all_quoted && next->numbers && *row->first && !next->all_quoted && !next->words)
+        return true;
+    if (row->words && counts_up(row, FIRST_YEAR, LAST_YEAR))
+        return !counts_up(next, FIRST_YEAR, LAST_YEAR);
+    return !*row->first && counts_up(row, 0, 0) && strcmp(next->first, "0") == 0;
+}
+
+// Whether all the rows might be single numbers with decimal commas.
+static bool may_be_one_column(const survey *s, int first) {
+    if (s->sheet->separator != ',' || s->sheet->separator_declared || s->width != 2) return false;
+    for (int i = first; i < s->count; i++) {
+        const rf_csv_row *row = &s->rows[i];
+        if (row->count != 2) continue;
+        const char *fraction = rf_cell_next(row->first);
+        if (row->numbers != 2 || rf_cell_kind_of(row->first) != RF_CELL_PLAIN ||
+            fraction[strspn(fraction, "0123456789")])
+            return false;
+    }
+    return true;
+}
+
+// Gives the row that names the columns, or -1, and moves *first to where the data then start.
+static int find_header(const survey *s, int *first) {
+    const rf_file *file = s->sheet->file;
+    int above = *first - 1;
+    while (above >= 0 && (s->rows[above].numbers || is_rule(&s->rows[above]))) above--;
+    if (above >= 0 && fits_as_header(s, &s->rows[above])) {
+        // What lies between is data, however faulty: it must not pass as a title.
+        int next = above + 1;
+        while (next < *first && is_rule(&s->rows[next])) next++;
+        *first = next;
+        return above;
+    }
+    const rf_csv_row *row = &s->rows[*first];
+    bool numbered = *first + 1 < s->count && names_columns_by_number(row, row + 1);
+    if (numbered) ++*first;
+    if (numbered || (*first - 1 > above && has_width(s, row - 1) && row[-1].numbers &&
+                     !rf_cell_is_number(row[-1].first))) {
+        rf_warn("%s: line %zu is read as column names, though some are numbers", file->path,
+                s->rows[*first - 1].line);
+        return *first - 1;
+    }
+    if (above < 0) return -1;
+    const rf_csv_row *misfit = &s->rows[above];
+    if (misfit->filled > 1)
+        rf_warn("%s: the header on line %zu is skipped: it has %d names for %d columns", file->path,
+                misfit->line, misfit->filled, s->filled);
+    else if (misfit->count == 1 && misfit->line + 1 == row->line && may_be_one_column(s, *first))
+        rf_reject(file, RF_ERR_FILE,
+                  "line %zu is ambiguous: under one name, \"%.40s,%.40s\" may be one number or "
+                  "two; add the first line \"sep=;\" for one, or \"sep=,\" for two",
+                  row->line, row->first, row->count > 1 ? rf_cell_next(row->first) : "");
+    return -1;
+}
+
+static _Noreturn void reject_ragged(const survey *s, const rf_csv_row *row) {
+    rf_reject(s->sheet->file, RF_ERR_FILE,
+              "line %zu has %d cell%s where other rows have %d; complete the row, or start a "
+              "comment with #%s",
+              row->line, row->count, row->count == 1 ? "" : "s", s->width,
+              s->sheet->separator == ',' && s->width <= 2
+                  ? " (for one column with decimal commas, add the first line \"sep=;\")"
+                  : "");
+}
+
+// Titles are skipped in silence only if they cannot be data.
+static void check_titles(const survey *s, int count, bool header_follows) {
+    const rf_csv_row *doubtful = NULL;
+    for (const rf_csv_row *row = s->rows; row < s->rows + count; row++) {
+        if (row->numbers && !row->words) reject_ragged(s, row);
+        if (row->numbers) doubtful = row;
+    }
+    const char *path = s->sheet->file->path;
+    if (doubtful)
+        rf_warn("%s: line %zu is skipped as a title, though it holds numbers", path,
+                doubtful->line);
+    else if (header_follows && count > 0 && s->width > 1 && s->rows[count - 1].words == s->width)
+        rf_warn("%s: line %zu is skipped as a title, and line %zu is read as column names", path,
+                s->rows[count - 1].line, s->rows[count].line);
+}
+
+rf_csv_grid rf_csv_find_grid(const rf_csv_sheet *sheet) {
+    survey s = {.sheet = sheet, .rows = sheet->rows.at, .count = sheet->rows.count};
+    int first = 0;
+    if (s.count > 0) {
+        s.width = usual_width(&s);
+        survey_columns(&s);
+        first = first_data_row(&s);
+    }
+    if (first == s.count)
+        rf_reject(sheet->file, RF_ERR_FILE,
+                  "there is no row of numbers; cells must be separated by commas, semicolons, tabs "
+                  "or spaces, and hold no units or currency signs");
+    int header = find_header(&s, &first);
+    check_titles(&s, header >= 0 ? header : first, header >= 0);
+
+    rf_csv_grid grid = {.rows = s.rows + first, .row_count = s.count - first, .columns = 1};
+    if (header >= 0) {
+        grid.header = &s.rows[header];
+        if (grid.header->filled > 1) grid.columns = grid.header->filled;
+    }
+    for (const rf_csv_row *row = grid.rows; row < s.rows + s.count; row++) {
+        if (!has_width(&s, row)) reject_ragged(&s, row);
+        if (row->filled > grid.columns) grid.columns = row->filled;
+    }
+    return grid;
+}

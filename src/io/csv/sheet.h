@@ -1,0 +1,48 @@
+// Text files of rows and columns, read in three steps: split the text into cells, find the table
+// among the titles, and convert its columns. What is in doubt is an error or a warning.
+#ifndef RF_IO_CSV_SHEET_H
+#define RF_IO_CSV_SHEET_H
+
+#include "io/csv/cell.h"
+#include "io/format.h"
+
+typedef struct {
+    const char *first; // Its first cell (see cell.h).
+    size_t line;
+    int count;
+    int filled; // The count without the empty cells at the end.
+    int numbers, words;
+    bool all_quoted; // And not just because of a comma inside a number.
+} rf_csv_row;
+
+// The rows that are neither blank nor comments.
+typedef struct {
+    const rf_file *file;
+    RF_LIST(rf_csv_row) rows;
+    char separator;
+    bool separator_declared; // By a first line such as "sep=;".
+    size_t longest_cell;
+} rf_csv_sheet;
+
+rf_csv_sheet rf_csv_split(const rf_file *file, rf_bytes bytes);
+
+// Every row has at least `columns` cells, and any more are empty.
+typedef struct {
+    const rf_csv_row *header; // NULL if there is none.
+    const rf_csv_row *rows;
+    int row_count, columns;
+} rf_csv_grid;
+
+rf_csv_grid rf_csv_find_grid(const rf_csv_sheet *sheet);
+
+rf_host_array rf_csv_decode(const rf_file *file, rf_bytes bytes);
+rf_host_table rf_csv_decode_table(const rf_file *file, rf_bytes bytes);
+
+// A written name has an apostrophe wherever a spreadsheet might start a formula; reading drops it.
+// This tells whether `at`, inside `name`, is such a place.
+static inline bool rf_csv_may_start_formula(const char *name, const char *at) {
+    char first = at[strspn(at, "' \t\r\n")];
+    return (at == name || strchr(",;\t\r\n", at[-1])) && first && strchr("=+-@", first);
+}
+
+#endif

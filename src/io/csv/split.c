@@ -1,0 +1,177 @@
+// Text to rows of cells, through libcsv, with the separator that makes the most of it numbers.
+#include "io/csv/sheet.h"
+
+#ifdef RF_HAVE_CSV
+
+#include <csv.h>
+#include <ctype.h>
+#include <limits.h>
+
+enum { SAMPLE_ROWS = 1000, BUFFER_STEP = 1 << 16 };
+
+typedef struct {
+    rf_csv_sheet sheet;
+    struct csv_parser parser;
+    const char *text;
+    char *pool; // Where the next cell goes.
+    rf_csv_row row;
+    bool in_row;
+    size_t line;
+    size_t doubtful_comment; // The first line that might be a row, though it starts with #.
+    size_t number_bytes;     // In this row.
+    size_t score;
+    bool has_other_separator; // In this line.
+    int row_limit;
+    const char *fault; // Why splitting stopped at this row.
+} splitter;
+
+static void on_cell(void *data, size_t size, void *context) {
+    splitter *s = context;
+    if (!data && s->sheet.separator == ' ') return; // Inside a run of spaces.
+    const char *text = data ? data : "";
+    for (; size && isspace((unsigned char)*text); size--) text++;
+    while (size && isspace((unsigned char)text[size - 1])) size--;
+    char *cell = s->pool + 1;
+    memcpy(cell, text, size);
+    cell[size] = '\0';
+    cell[-1] = (char)rf_cell_classify(cell);
+    s->pool = cell + size + 1;
+    if (size > s->sheet.longest_cell) s->sheet.longest_cell = size;
+
+    rf_csv_row *row = &s->row;
+    if (row->count == INT_MAX) {
+        s->fault = "has over 2^31 cells";
+        return;
+    }
+    row->count++;
+    if (size) row->filled = row->count;
+    row->words += rf_cell_kind_of(cell) == RF_CELL_WORD;
+    row->all_quoted &= s->parser.quoted != 0;
+    if (!rf_cell_is_number(cell)) return;
+    row->numbers++;
+    row->all_quoted &= !strchr(cell, ',');
+    s->number_bytes += size;
+}
+
+static void on_row_end(int terminator, void *context) {
+    (void)terminator;
+    ((splitter *)context)->in_row = false;
+}
+
+// Excel writes #N/A and #DIV/0! in cells, and people call a column "#".
+static bool is_comment(splitter *s, const char *line, size_t length) {
+    const char *at = line + strspn(line, " ");
+    if (*at++ != '#') return false;
+    size_t code = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    if (strncmp(at, "N/A", 3) == 0 || (code && (at[code] == '!' || at[code] == '?'))) return false;
+    if (*at == s->sheet.separator && !isspace((unsigned char)*at)) return false;
+    if (!s->doubtful_comment && isalnum((unsigned char)*at) && s->sheet.separator != ' ' &&
+        memchr(line, s->sheet.separator, length))
+        s->doubtful_comment = s->line;
+    return true;
+}
+
+static void feed(splitter *s, const char *text, size_t length) {
+    if (!s->fault && csv_parse(&s->parser, text, length, on_cell, on_row_end, s) != length)
+        s->fault = csv_error(&s->parser) == CSV_EPARSE ? "opens a quote that is not closed properly"
+                                                       : "has a cell too large for memory";
+}
+
+static void feed_line(splitter *s, const char *line, size_t length) {
+    const char *end = line + length;
+    if (s->sheet.separator == ' ') {
+        s->has_other_separator = strcspn(line, ",;\t\r\n") < length;
+        for (const char *tab; (tab = memchr(line, '\t', (size_t)(end - line))); line = tab + 1) {
+            feed(s, line, (size_t)(tab - line));
+            feed(s, " ", 1);
+        }
+    }
+    feed(s, line, (size_t)(end - line));
+    feed(s, "\n", 1);
+}
+
+static void keep_row(splitter *s) {
+    const rf_csv_row *row = &s->row;
+    bool lone_empty_cell = row->count == 1 && row->all_quoted; // As writers mark it: "".
+    if (row->filled || lone_empty_cell) RF_PUSH(s->sheet.file->arena, s->sheet.rows, *row);
+    // Spaces also come inside text, so they count only where nothing else explains the line.
+    if (row->count > 1 && !(row->words && s->has_other_separator)) s->score += s->number_bytes;
+}
+
+static size_t line_end_length(const char *at) {
+    return *at == '\r' && at[1] == '\n' ? 2 : *at != 0;
+}
+
+static void split_lines(void *context) {
+    splitter *s = context;
+    for (const char *at = s->text; *at && !s->fault && s->sheet.rows.count < s->row_limit;) {
+        const char *line = at;
+        size_t length = strcspn(line, "\r\n");
+        at += length + line_end_length(line + length);
+        s->line++;
+        // A stray quote is harmless within a line, but must not swallow the rows that follow.
+        csv_set_opts(&s->parser, CSV_REPALL_NL | CSV_EMPTY_IS_NULL | (s->in_row ? CSV_STRICT : 0));
+        if (!s->in_row) {
+            if (is_comment(s, line, length)) continue;
+            s->row = (rf_csv_row){.first = s->pool + 1, .line = s->line, .all_quoted = true};
+            s->in_row = true;
+            s->number_bytes = 0;
+        }
+        feed_line(s, line, length);
+        if (!s->in_row) keep_row(s);
+    }
+    if (s->in_row && !s->fault) s->fault = "opens a quote that is never closed";
+}
+
+static splitter split(const splitter *start, char separator, int row_limit) {
+    splitter s = *start;
+    s.sheet.separator = separator;
+    s.row_limit = row_limit;
+    csv_init(&s.parser, 0);
+    csv_set_delim(&s.parser, (unsigned char)separator);
+    csv_set_blk_size(&s.parser, BUFFER_STEP);
+    rf_status status = rf_attempt(split_lines, &s);
+    csv_free(&s.parser);
+    if (status != RF_OK) rf_abandon(status);
+    return s;
+}
+
+static char guess_separator(const splitter *start) {
+    char best = ',';
+    size_t best_score = 0;
+    for (const char *candidate = "\t;, "; *candidate; candidate++) {
+        size_t score = split(start, *candidate, SAMPLE_ROWS).score;
+        if (score <= best_score) continue;
+        best = *candidate;
+        best_score = score;
+    }
+    return best;
+}
+
+rf_csv_sheet rf_csv_split(const rf_file *file, rf_bytes bytes) {
+    if (strlen(bytes.data) != bytes.size)
+        rf_reject(file, RF_ERR_FILE,
+                  "byte %zu is zero, so this is not UTF-8 text; if it is UTF-16, save it as UTF-8",
+                  strlen(bytes.data));
+    splitter start = {.sheet.file = file, .text = bytes.data};
+    // Each cell takes two bytes more than its text, and has a separator of at least one.
+    start.pool = rf_alloc(file->arena, bytes.size + 2, 2);
+    if (strncmp(start.text, "\xef\xbb\xbf", 3) == 0) start.text += 3;
+
+    char separator;
+    if (strncmp(start.text, "sep=", 4) == 0 && strcspn(start.text, "\r\n") == 5) {
+        separator = start.text[4];
+        start.text += 5;
+        start.sheet.separator_declared = true;
+    } else {
+        separator = guess_separator(&start);
+    }
+    splitter s = split(&start, separator, INT_MAX);
+    if (s.fault) rf_reject(file, RF_ERR_FILE, "line %zu %s", s.row.line, s.fault);
+    if (s.doubtful_comment)
+        rf_warn("%s: line %zu is skipped as a comment; if it is a row, quote its first cell",
+                file->path, s.doubtful_comment);
+    return s.sheet;
+}
+
+#endif
