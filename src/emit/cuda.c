@@ -39,7 +39,8 @@ static const rf_spelling conversions[] = {
 static const rf_spelling memory[] = {
     {RF_OP_LOAD, RF_TYPES_ALL, .bytes = RF_ALL_VECTORS, .text = "rf_load<$t>(&$0)"},
     {RF_OP_STORE, RF_TYPES_ALL, .bytes = RF_ALL_VECTORS, .text = "rf_store<$t>(&$0, $1)"},
-    {RF_OP_ATOMIC_ADD, RF_TYPES_32 | RF_TYPES_REAL, .text = "atomicAdd(&$0, $1)"},
+    {RF_OP_ATOMIC_ADD, RF_TYPES_32 | F64, .text = "atomicAdd(&$0, $1)"},
+    {RF_OP_ATOMIC_ADD, F32, .text = "rf_atomic_f32(&$0, $1)"},
     {RF_OP_ATOMIC_ADD, RF_TYPES_64, .text = "($t)atomicAdd((u64 *)&$0, (u64)$1)"},
     {RF_OP_ATOMIC_ADD, RF_TYPES_NARROW, .text = "rf_atomic_narrow<$t>(&$0, $1)"},
     {RF_OP_ATOMIC_ADD, F16, .text = "rf_atomic_f16(&$0, $1)"},

@@ -95,6 +95,18 @@ RF_HELPER u16 rf_round_bf16(f32 x) {
 #endif
 }
 
+// rf_atomic_f32: adds. The hardware flushes subnormals, which can matter only to a tiny term.
+RF_HELPER f32 rf_atomic_f32(f32 *address, f32 value) {
+    if (!(fabsf(value) < 0x1p-100f)) return atomicAdd(address, value);
+    for (u32 seen = *(volatile u32 *)address;;) {
+        u32 expected = seen;
+        f32 old = rf_bitcast<f32, u32>(expected);
+        u32 sum = rf_bitcast<u32, f32>(old + value);
+        if (sum == expected || (seen = atomicCAS((u32 *)address, expected, sum)) == expected)
+            return old;
+    }
+}
+
 // rf_update: atomically changes an element that is part of a word, and gives its old value.
 template <class Part, class Change> RF_HELPER Part rf_update(Part *address, Change change) {
     u32 offset = (u64)address & 3, shift = 8 * offset;

@@ -1,0 +1,46 @@
+// The inside of the stand-in's libcuda.
+#ifndef STANDIN_DRIVER_H
+#define STANDIN_DRIVER_H
+
+#include "kernel.h"
+#include "settings.h"
+
+#include <cuda.h>
+#include <stdbool.h>
+
+#pragma GCC visibility push(hidden)
+
+enum { POISON = 0xff, WARP = 32, MOST_THREADS = 1024 };
+
+struct CUctx_st {
+    CUresult fault; // Sticky.
+    size_t used;
+};
+
+struct CUfunc_st {
+    CUcontext context;
+    standin_kernel *kernel;
+};
+
+// Opens a call that needs a current context: holds the lock until the end of the block, and returns
+// if the call is out of order, is to fail, or comes after a fault.
+#define ENTER()                                                               \
+    __attribute__((cleanup(leave))) CUresult entered = enter(__func__, true); \
+    if (entered != CUDA_SUCCESS) return entered
+CUresult enter(const char *function, bool needs_context);
+void leave(const CUresult *entered);
+CUcontext current_context(void);
+
+size_t device_memory(void);
+
+// Where the current context's bytes really are, or NULL unless they lie in one live allocation.
+char *host_address(CUdeviceptr address, size_t bytes);
+bool overran(CUdeviceptr address); // Something wrote just past the end of that allocation.
+
+// Runs every thread. Gives the fault that stopped it, if any.
+CUresult run_grid(standin_kernel *kernel, standin_dim grid, standin_dim block,
+                  const unsigned long long *arguments);
+
+#pragma GCC visibility pop
+
+#endif

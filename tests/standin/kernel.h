@@ -1,0 +1,37 @@
+// What passes between the stand-in's compiler, its driver and a kernel. Both C and C++.
+#ifndef STANDIN_KERNEL_H
+#define STANDIN_KERNEL_H
+
+// Starts what Rafter takes for a CUBIN or PTX. A shared object follows.
+typedef struct {
+    char magic[8];
+    int architecture, is_ptx;
+    unsigned long long size;
+} standin_image;
+#define STANDIN_MAGIC "standin"
+#define STANDIN_ENTRY "rafter_kernel"
+
+typedef struct {
+    unsigned x, y, z;
+} standin_dim;
+
+typedef struct {
+    int bytes, is_pointer;
+} standin_param;
+
+// The shared object exports one of these, as standin_this_kernel.
+typedef struct {
+    int param_count;
+    const standin_param *params;
+    void (*run_thread)(const unsigned long long *arguments);
+    int most_threads, cooperates;
+    char *shared, *shared_end;
+
+    // Set by the driver. `line` is in the kernel's source.
+    standin_dim thread, block, block_dim, grid_dim;
+    void (*barrier)(int line);
+    unsigned long long (*shuffle)(unsigned long long value, int lane_mask, int line);
+    void (*fault)(int code, const char *cause, int line);
+} standin_kernel;
+
+#endif

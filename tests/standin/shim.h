@@ -1,0 +1,177 @@
+// CUDA C++ for the host's compiler: as much as Rafter's kernels use, as NVIDIA documents it.
+#include "kernel.h"
+
+#include <math.h>
+
+#define memcpy __builtin_memcpy
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __shared__ static __attribute__((section("standin_shared")))
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __launch_bounds__(threads)
+
+struct __align__(8) uint2 {
+    unsigned x, y;
+};
+struct __align__(16) uint4 {
+    unsigned x, y, z, w;
+};
+
+// ---- Threads
+
+extern "C" __attribute__((visibility("protected"))) standin_kernel standin_this_kernel;
+#define threadIdx standin_this_kernel.thread
+#define blockIdx standin_this_kernel.block
+#define blockDim standin_this_kernel.block_dim
+#define gridDim standin_this_kernel.grid_dim
+#define __syncthreads() standin_this_kernel.barrier(__LINE__)
+#define __shfl_xor_sync(members, value, mask) standin_shuffle(value, mask, __LINE__)
+
+template <class T> static T standin_shuffle(T value, int mask, int line) {
+    unsigned long long bits = 0;
+    memcpy(&bits, &value, sizeof value);
+    bits = standin_this_kernel.shuffle(bits, mask, line);
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+// ---- Atomics. Threads give way only at barriers and shuffles.
+
+template <class T> static T atomicAdd(T *address, T value) {
+    T old = *address;
+    *address = old + value;
+    return old;
+}
+
+static inline int atomicAdd(int *address, int value) {
+    return (int)atomicAdd((unsigned *)address, (unsigned)value);
+}
+
+static inline float standin_flush(float x) { return fabsf(x) < __FLT_MIN__ ? copysignf(0, x) : x; }
+
+static inline float atomicAdd(float *address, float value) {
+    float old = *address;
+    *address = standin_flush(standin_flush(old) + standin_flush(value));
+    return old;
+}
+
+static inline unsigned atomicCAS(unsigned *address, unsigned expected, unsigned value) {
+    unsigned old = *address;
+    if (old == expected) *address = value;
+    return old;
+}
+
+// ---- Intrinsics
+
+static inline float rsqrtf(float x) { return (float)(1 / sqrt((double)x)); }
+static inline double rsqrt(double x) { return (double)(1 / sqrtl(x)); }
+static inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+static inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+#define __popc __builtin_popcount
+#define __popcll __builtin_popcountll
+#define __umulhi(a, b) ((unsigned)((unsigned long long)(a) * (b) >> 32))
+#define __umul64hi(a, b) ((unsigned long long)((unsigned __int128)(a) * (b) >> 64))
+
+// Saturates. NaN gives the top bit alone, except from a float to 32 bits.
+template <class To, class From> static To standin_truncate(From x) {
+    const To top = (To)(1ull << (8 * sizeof(To) - 1)), least = top < 0 ? top : 0, most = ~least;
+    if (x != x) return sizeof(To) == 4 && sizeof(From) == 4 ? 0 : top;
+    return x <= (long double)least ? least : x >= (long double)most ? most : (To)x;
+}
+#define __float2int_rz standin_truncate<int, float>
+#define __float2uint_rz standin_truncate<unsigned, float>
+#define __float2ll_rz standin_truncate<long long, float>
+#define __float2ull_rz standin_truncate<unsigned long long, float>
+#define __double2int_rz standin_truncate<int, double>
+#define __double2uint_rz standin_truncate<unsigned, double>
+#define __double2ll_rz standin_truncate<long long, double>
+#define __double2ull_rz standin_truncate<unsigned long long, double>
+
+// ---- PTX. The stand-in's compiler turns asm("a.b %0, %1;" ...) into a call of ptx_a_b.
+
+static inline unsigned short standin_round_half(double x, int fraction_bits) {
+    int least_exponent = 2 - (1 << (14 - fraction_bits));
+    double infinity = 0x8000 - (1 << fraction_bits), size = fabs(x);
+    if (x != x) return 0x7fff;
+    double exponent = fmin(fmax(logb(size), least_exponent), 200);
+    double bits = rint(ldexp(size, fraction_bits - (int)exponent)) +
+                  ldexp(exponent - least_exponent, fraction_bits);
+    return (unsigned short)((signbit(x) ? 0x8000 : 0) + fmin(bits, infinity));
+}
+#define ptx_cvt_rn_f16_f32(x) standin_round_half(x, 10)
+#define ptx_cvt_rn_f16_f64(x) standin_round_half(x, 10)
+#define ptx_cvt_rn_bf16_f32(x) standin_round_half(x, 7)
+
+static inline float ptx_cvt_f32_f16(unsigned short x) {
+    int exponent = x >> 10 & 31, fraction = x & 1023;
+    float size = exponent ? ldexpf(1024 + fraction, exponent - 25) : ldexpf(fraction, -24);
+    if (exponent == 31) size = fraction ? NAN : INFINITY;
+    return x >> 15 ? -size : size;
+}
+
+static inline float ptx_min_NaN_f32(float a, float b) {
+    return a != a || b != b ? NAN : fminf(a, b);
+}
+static inline float ptx_max_NaN_f32(float a, float b) {
+    return a != a || b != b ? NAN : fmaxf(a, b);
+}
+
+// ---- What the compiler's checks for undefined behaviour call
+
+struct standin_place {
+    const char *file;
+    unsigned line;
+};
+#define STANDIN_CHECK(name, code, cause)                                                        \
+    extern "C" void standin_##name(const standin_place *) __asm__("__ubsan_handle_" #name);     \
+    __attribute__((no_sanitize("undefined"))) void standin_##name(const standin_place *place) { \
+        standin_this_kernel.fault(code, cause, place->line);                                    \
+    }
+STANDIN_CHECK(out_of_bounds, 700, "an index is outside its array")
+STANDIN_CHECK(type_mismatch_v1, 716, "an access is misaligned")
+STANDIN_CHECK(add_overflow, 719, "a signed sum overflows")
+STANDIN_CHECK(sub_overflow, 719, "a signed difference overflows")
+STANDIN_CHECK(mul_overflow, 719, "a signed product overflows")
+STANDIN_CHECK(negate_overflow, 719, "a negation overflows")
+STANDIN_CHECK(divrem_overflow, 719, "a division is undefined")
+STANDIN_CHECK(shift_out_of_bounds, 719, "a shift is undefined")
+STANDIN_CHECK(float_cast_overflow, 719, "a cast to an integer is undefined")
+
+// ---- Launching
+
+template <class T> struct standin_is_pointer {
+    enum { value = 0 };
+};
+template <class T> struct standin_is_pointer<T *> {
+    enum { value = 1 };
+};
+
+template <class T> static inline T standin_argument(const unsigned long long *slot) {
+    T value;
+    memcpy(&value, slot, sizeof value);
+    return value;
+}
+
+template <class Function, Function *kernel> struct standin_entry;
+template <class... Params, void (*kernel)(Params...)>
+struct standin_entry<void(Params...), kernel> {
+    enum { count = sizeof...(Params) };
+    static constexpr standin_param params[] = {
+        {sizeof(Params), standin_is_pointer<Params>::value}..., {}};
+
+    // Braces, unlike a call's brackets, evaluate from left to right.
+    standin_entry(Params... arguments) { kernel(arguments...); }
+    static void run(const unsigned long long *slots) {
+        standin_entry{standin_argument<Params>(slots++)...};
+    }
+};
+
+extern "C" __attribute__((weak, visibility("hidden"))) char __start_standin_shared[],
+    __stop_standin_shared[];
+
+#define STANDIN_EXPORT(kernel, most_threads, cooperates)                                 \
+    typedef standin_entry<decltype(kernel), kernel> standin_this;                        \
+    standin_kernel standin_this_kernel = {                                               \
+        standin_this::count, standin_this::params,   standin_this::run,    most_threads, \
+        cooperates,          __start_standin_shared, __stop_standin_shared};

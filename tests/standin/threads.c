@@ -1,0 +1,176 @@
+// threads.c: runs a grid, one block at a time and the last first, since a GPU promises no order.
+//
+// A warp runs as far as it can before the next starts, so a missing barrier shows. Fibers switch by
+// the compiler's own setjmp, because swapcontext makes a system call each time.
+#include "driver.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+enum { STACK_BYTES = 1 << 20 }; // A GPU's thread has at most half of this.
+
+typedef void *resume_point[5];
+
+typedef struct {
+    resume_point resume;
+    bool started;
+    enum { READY, AT_SHUFFLE, AT_BARRIER, DONE } state;
+    int line, lane_mask;
+    unsigned long long sent, received;
+    standin_dim place;
+} fiber;
+
+static standin_kernel *kernel;
+static const unsigned long long *arguments;
+static fiber fibers[MOST_THREADS], *running;
+static resume_point scheduler, escape;
+static CUresult fault_code;
+
+__attribute__((noinline, noreturn)) static void jump(resume_point to) { __builtin_longjmp(to, 1); }
+
+__attribute__((noinline)) static void switch_to(resume_point from, resume_point to) {
+    if (!__builtin_setjmp(from)) jump(to);
+}
+
+static void fault(int code, const char *cause, int line) {
+    standin_dim b = kernel->block, t = kernel->thread;
+    fault_code = complain(code, "%s, at line %d, in thread (%u, %u, %u) of block (%u, %u, %u)",
+                          cause, line, t.x, t.y, t.z, b.x, b.y, b.z);
+    jump(escape);
+}
+
+static void on_bad_access(int number) {
+    (void)number;
+    fault(CUDA_ERROR_ILLEGAL_ADDRESS, "an access is outside every allocation", 0);
+}
+
+// ---- In a fiber
+
+static void give_way(int state, int line) {
+    running->state = state;
+    running->line = line;
+    switch_to(running->resume, scheduler);
+}
+
+static void barrier(int line) { give_way(AT_BARRIER, line); }
+
+static unsigned long long shuffle(unsigned long long value, int lane_mask, int line) {
+    running->sent = value;
+    running->lane_mask = lane_mask;
+    give_way(AT_SHUFFLE, line);
+    return running->received;
+}
+
+static void fiber_main(void) {
+    for (;;) {
+        kernel->run_thread(arguments);
+        give_way(DONE, 0);
+    }
+}
+
+// ---- The scheduler
+
+__attribute__((noinline)) static void start_fiber(void) {
+    static ucontext_t start;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+    char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (stack == MAP_FAILED) fault(CUDA_ERROR_OUT_OF_MEMORY, "there is no room for a stack", 0);
+    getcontext(&start);
+    // Stacks that all began at one offset would compete for the same cache lines.
+    start.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES - (running - fibers) * 192};
+    makecontext(&start, fiber_main, 0);
+    running->started = true;
+    if (!__builtin_setjmp(scheduler)) setcontext(&start);
+}
+
+static void resume(fiber *f) {
+    running = f;
+    kernel->thread = f->place;
+    if (f->started)
+        switch_to(scheduler, f->resume);
+    else
+        start_fiber();
+}
+
+// If any of these threads is in that state, all that have not finished must be, at the same place.
+static bool meet(fiber *group, int count, unsigned state, const char *complaint) {
+    const fiber *first = NULL;
+    for (int i = 0; i < count && !first; i++)
+        if (group[i].state == state) first = &group[i];
+    if (!first) return false;
+    for (int i = 0; i < count; i++) {
+        if (group[i].state == DONE) continue;
+        if (group[i].state != state || group[i].line != first->line)
+            fault(CUDA_ERROR_LAUNCH_FAILED, complaint, first->line);
+        group[i].state = READY;
+    }
+    return true;
+}
+
+static void run_warp(fiber *warp, int count) {
+    for (;;) {
+        for (int i = 0; i < count; i++)
+            if (warp[i].state == READY) resume(&warp[i]);
+        if (!meet(warp, count, AT_SHUFFLE, "only part of a warp reaches a shuffle")) return;
+        for (int i = 0; i < count; i++) {
+            int other = (i ^ warp[i].lane_mask) & (WARP - 1);
+            warp[i].received =
+                other < count && warp[other].state != DONE ? warp[other].sent : ~0ull;
+        }
+    }
+}
+
+static void run_block(int count) {
+    if (kernel->shared)
+        memset(kernel->shared, POISON, (size_t)(kernel->shared_end - kernel->shared));
+    if (!kernel->cooperates) {
+        for (int i = 0; i < count; i++) {
+            kernel->thread = fibers[i].place;
+            kernel->run_thread(arguments);
+        }
+        return;
+    }
+    for (int i = 0; i < count; i++) fibers[i].state = READY;
+    do {
+        for (int first = 0; first < count; first += WARP)
+            run_warp(&fibers[first], count - first < WARP ? count - first : WARP);
+    } while (meet(fibers, count, AT_BARRIER, "threads wait at different barriers"));
+}
+
+__attribute__((noinline)) static void run_blocks(standin_dim grid, standin_dim block) {
+    unsigned count = block.x * block.y * block.z;
+    for (unsigned i = 0; i < count; i++)
+        fibers[i].place = (standin_dim){i % block.x, i / block.x % block.y, i / block.x / block.y};
+    for (unsigned z = grid.z; z-- > 0;) {
+        for (unsigned y = grid.y; y-- > 0;) {
+            for (unsigned x = grid.x; x-- > 0;) {
+                kernel->block = (standin_dim){x, y, z};
+                run_block((int)count);
+            }
+        }
+    }
+}
+
+CUresult run_grid(standin_kernel *k, standin_dim grid, standin_dim block,
+                  const unsigned long long *values) {
+    kernel = k;
+    arguments = values;
+    k->grid_dim = grid;
+    k->block_dim = block;
+    k->barrier = barrier;
+    k->shuffle = shuffle;
+    k->fault = fault;
+    fault_code = CUDA_SUCCESS;
+
+    static struct sigaction previous;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_bad_access, .sa_flags = SA_NODEFER},
+              &previous);
+    if (!__builtin_setjmp(escape))
+        run_blocks(grid, block);
+    else
+        memset(fibers, 0, sizeof fibers); // They stopped in the middle of a thread.
+    sigaction(SIGSEGV, &previous, NULL);
+    return fault_code;
+}
