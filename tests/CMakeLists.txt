@@ -29,7 +29,7 @@ set(select_host RAFTER_DEVICE=cpu)
 set(select_cpu RAFTER_DEVICE=cpu)
 set(select_check RAFTER_DEVICE=check)
 set(select_gpu RAFTER_DEVICE=cuda)
-set(select_standin RAFTER_DEVICE=cuda RAFTER_STANDIN=1
+set(select_standin RAFTER_DEVICE=cuda RAFTER_STANDIN=1 RAFTER_POOL_MB=0
                    LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/standin:$ENV{LD_LIBRARY_PATH})
 
 file(GLOB check_device CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/device/check*)

@@ -133,7 +133,8 @@ int64_t rf_emit(rf_text *source, const rf_dialect *dialect, const rf_func *kerne
     p->depth = 1;
     int64_t scratch = print_locals(p, kernel);
     rf_print_control(p, kernel);
-    put_prelude(source, dialect->prelude, p->text.data);
-    rf_text_printf(source, "%s\n%s}\n", p->types.data, p->text.data);
+    const char *code = rf_format(p, "%s\n%s}\n", p->types.data, p->text.data);
+    put_prelude(source, dialect->prelude, code);
+    rf_text_puts(source, code);
     return scratch;
 }

@@ -9,30 +9,30 @@
 #include <string.h>
 #include <sys/types.h>
 
-#define assert_ok(call)                                                            \
-    do {                                                                           \
+#define assert_ok(call)                                                    \
+    do {                                                                   \
         if ((call) != RF_OK) fail_msg("%s: %s", #call, rf_failure_text()); \
     } while (0)
 
 // The call fails with that status, and its message has those words.
-#define assert_fails(call, status, words)                                             \
-    do {                                                                              \
-        assert_int_equal(call, status);                                               \
+#define assert_fails(call, status, words)                                                  \
+    do {                                                                                   \
+        assert_int_equal(call, status);                                                    \
         if (!strstr(rf_failure_text(), words)) fail_msg("message: %s", rf_failure_text()); \
-        rf_failure_forget();                                                          \
+        rf_failure_forget();                                                               \
     } while (0)
 
 // A test that is a job (see arena.h), with `arena` to build in.
-#define JOB_TEST(name)                      \
+#define JOB_TEST(name)                       \
     static void name##_job(rf_arena *arena); \
-    TEST(name) { run_job(name##_job); }     \
+    TEST(name) { run_job(name##_job); }      \
     static void name##_job(rf_arena *arena)
 void run_job(void (*job)(rf_arena *));
 
 // A test in a child process, which meets the devices afresh if this process never opens one.
-#define PROCESS_TEST(name)                           \
-    static void name##_process(void);                \
-    TEST(name) { finish(start(name##_process)); }    \
+#define PROCESS_TEST(name)                        \
+    static void name##_process(void);             \
+    TEST(name) { finish(start(name##_process)); } \
     static void name##_process(void)
 pid_t start(void (*body)(void));
 void finish(pid_t child); // Fails the test unless the child passed.

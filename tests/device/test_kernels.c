@@ -1,4 +1,5 @@
-// What kernels do besides arithmetic: parameters, grids, vectors, tables, barriers, shuffles, atomics.
+// What kernels do besides arithmetic: parameters, grids, vectors, tables, barriers, shuffles,
+// atomics.
 #include "harness.h"
 
 #include <float.h>
@@ -45,7 +46,9 @@ JOB_TEST(parameters_and_tables_of_every_type_arrive) {
     host_array arrays[RF_DTYPE_END];
     EACH_TYPE(type) {
         rf_object *out = new_global(&b, type);
-        rf_object *table = rf_ir_object(&b, (rf_object){.space = RF_SPACE_CONSTANT, .type = type, .count = 3,
+        rf_object *table = rf_ir_object(&b, (rf_object){.space = RF_SPACE_CONSTANT,
+                                                        .type = type,
+                                                        .count = 3,
                                                         .data = patterned(arena, type, 3).data});
         rf_instr *i = thread_index(&b), *last = rf_ir_op(&b, EQ, i, number(&b, 2));
         rf_instr *listed = rf_ir_load(&b, table, i, 1, NULL);
@@ -95,8 +98,10 @@ JOB_TEST(vectors_of_every_type_and_length_move) {
         rf_object *x = new_global(&b, type);
         arrays[type - RF_BOOL] = patterned(arena, type, 2 * MOST_LANES);
         for (int lanes = 2; is_vector(type, lanes); lanes *= 2) {
-            rf_instr *vector = rf_ir_load(&b, x, number(&b, lanes), lanes, NULL), *reversed[MOST_LANES];
-            for (int i = 0; i < lanes; i++) reversed[i] = rf_ir_pick(&b, vector, lanes - 1 - i, 1, 1);
+            rf_instr *vector = rf_ir_load(&b, x, number(&b, lanes), lanes, NULL),
+                     *reversed[MOST_LANES];
+            for (int i = 0; i < lanes; i++)
+                reversed[i] = rf_ir_pick(&b, vector, lanes - 1 - i, 1, 1);
             rf_ir_store(&b, x, number(&b, lanes), rf_ir_pack(&b, lanes, reversed), NULL);
         }
     }
@@ -105,7 +110,8 @@ JOB_TEST(vectors_of_every_type_and_length_move) {
         for (int lanes = 1; lanes <= MOST_LANES; lanes *= 2) {
             for (int i = 0; i < lanes; i++) {
                 int source = lanes + (is_vector(type, lanes) ? lanes - 1 - i : i);
-                assert_int_equal(get(arrays[type - RF_BOOL], type, lanes + i), pattern(type, source));
+                assert_int_equal(get(arrays[type - RF_BOOL], type, lanes + i),
+                                 pattern(type, source));
             }
         }
     }
@@ -138,7 +144,8 @@ JOB_TEST(shuffles_carry_every_type) {
     EACH_TYPE(type) {
         rf_object *x = new_global(&b, type);
         rf_instr *own = rf_ir_load(&b, x, thread_index(&b), 1, NULL);
-        rf_ir_store(&b, x, thread_index(&b), rf_ir_shuffle_xor(&b, own, number(&b, (int)type)), NULL);
+        rf_ir_store(&b, x, thread_index(&b), rf_ir_shuffle_xor(&b, own, number(&b, (int)type)),
+                    NULL);
         arrays[type - RF_BOOL] = patterned(arena, type, threads);
     }
     assert_ok(run_kernel(rf_ir_finish(&b), line_of(1, threads), arrays));
@@ -148,7 +155,8 @@ JOB_TEST(shuffles_carry_every_type) {
     }
 }
 
-// Threads take tickets from five neighbouring counters, which count down so that carries would spread.
+// Threads take tickets from five neighbouring counters, which count down so that carries would
+// spread.
 JOB_TEST(atomic_adds_of_every_type_give_each_old_value_once) {
     enum { COUNTERS = 5, TICKETS = 96, THREADS = COUNTERS * TICKETS };
     rf_builder b = rf_ir_begin(arena, "tickets");
@@ -156,10 +164,12 @@ JOB_TEST(atomic_adds_of_every_type_give_each_old_value_once) {
     for (rf_dtype type = RF_I8; type <= RF_F64; type++) {
         rf_object *counters = new_global(&b, type), *tickets = new_global(&b, type);
         rf_instr *counter = rf_ir_op(&b, REM, thread_index(&b), number(&b, COUNTERS));
-        rf_instr *old = rf_ir_atomic(&b, RF_OP_ATOMIC_ADD, counters, counter, rf_ir_int(&b, type, -1));
+        rf_instr *old =
+            rf_ir_atomic(&b, RF_OP_ATOMIC_ADD, counters, counter, rf_ir_int(&b, type, -1));
         rf_ir_store(&b, tickets, thread_index(&b), old, NULL);
         *next = zeros(arena, type, COUNTERS);
-        for (int i = 0; i < COUNTERS; i++) set(*next, type, i, rf_scalar_from_int(type, TICKETS + i));
+        for (int i = 0; i < COUNTERS; i++)
+            set(*next, type, i, rf_scalar_from_int(type, TICKETS + i));
         next[1] = zeros(arena, type, THREADS);
         next += 2;
     }

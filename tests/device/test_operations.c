@@ -68,7 +68,8 @@ static trial *begin_trial(rf_arena *arena, rf_dtype type) {
     rf_object *operands = new_global(&t->b, type);
     int spacing = 8 / (int)rf_dtype_size(type);
     for (int k = 0; k < OPERANDS; k++)
-        t->x[k] = rf_ir_load(&t->b, operands, element(&t->b, OPERANDS * spacing, k * spacing), 1, NULL);
+        t->x[k] =
+            rf_ir_load(&t->b, operands, element(&t->b, OPERANDS * spacing, k * spacing), 1, NULL);
     t->results = new_global(&t->b, RF_U64);
     return t;
 }
@@ -86,7 +87,8 @@ static void record(trial *t, rf_instr *result) {
 static int allowed_ulps(rf_op op) {
     if (op == RF_OP_LGAMMA || op == RF_OP_TGAMMA) return 16;
     if (op == RF_OP_RSQRT) return 3;
-    bool approximate = (op >= RF_OP_CBRT && op <= RF_OP_ERFC) || (op >= RF_OP_POW && op <= RF_OP_HYPOT);
+    bool approximate =
+        (op >= RF_OP_CBRT && op <= RF_OP_ERFC) || (op >= RF_OP_POW && op <= RF_OP_HYPOT);
     return approximate ? 8 : 0;
 }
 
@@ -164,10 +166,28 @@ JOB_TEST(a_product_and_a_sum_round_separately) {
     assert_true(result == 0); // Fused, it would be 2^-24.
 }
 
+// Scaling by powers of two is built on this.
+JOB_TEST(exp2_is_exact_at_whole_numbers) {
+    enum { COUNT = 2200, LEAST = -1100 };
+    rf_builder b = rf_ir_begin(arena, "powers");
+    rf_instr *exponent = element(&b, 1, LEAST);
+    for (rf_dtype type = RF_F32; type <= RF_F64; type++)
+        rf_ir_store(&b, new_global(&b, type), thread_index(&b),
+                    rf_ir_op(&b, EXP2, rf_ir_cast(&b, exponent, type)), NULL);
+    static float floats[COUNT];
+    static double doubles[COUNT];
+    host_array arrays[] = {{floats, sizeof floats}, {doubles, sizeof doubles}};
+    assert_ok(run_kernel(rf_ir_finish(&b), line_of(COUNT, 1), arrays));
+    for (int i = 0; i < COUNT; i++)
+        if (floats[i] != ldexpf(1, LEAST + i) || doubles[i] != ldexp(1, LEAST + i))
+            fail_msg("exp2(%d) gives %a and %a", LEAST + i, floats[i], doubles[i]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operations_and_casts_agree_with_their_definitions),
         cmocka_unit_test(a_product_and_a_sum_round_separately),
+        cmocka_unit_test(exp2_is_exact_at_whole_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

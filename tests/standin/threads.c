@@ -30,9 +30,12 @@ static CUresult fault_code;
 
 __attribute__((noinline, noreturn)) static void jump(resume_point to) { __builtin_longjmp(to, 1); }
 
-__attribute__((noinline)) static void switch_to(resume_point from, resume_point to) {
+static void save_and_jump(resume_point from, resume_point to) {
     if (!__builtin_setjmp(from)) jump(to);
 }
+
+// Volatile, or the compiler would look inside and conclude that the call changes next to nothing.
+static void (*volatile switch_to)(resume_point from, resume_point to) = save_and_jump;
 
 static void fault(int code, const char *cause, int line) {
     standin_dim b = kernel->block, t = kernel->thread;

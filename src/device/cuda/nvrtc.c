@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 typedef enum { NVRTC_SUCCESS = 0, NVRTC_ERROR_OUT_OF_MEMORY = 1 } nvrtcResult;
@@ -80,6 +81,14 @@ static rf_status choose_architecture(library *lib, int capability) {
                    lib->version / 1000);
 }
 
+// NVRTC opens its other half by name, which works outside the loader's path only if that is loaded.
+static void load_builtins(const char *nvrtc_path, int major, int minor) {
+    char path[PATH_MAX + 48];
+    (void)snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d",
+                   (int)(strrchr(nvrtc_path, '/') - nvrtc_path), nvrtc_path, major, minor);
+    if (rf_library_open(path, (const char *const[]){NULL}, NULL) != RF_OK) rf_failure_forget();
+}
+
 static rf_status load(rf_nvrtc *nvrtc) {
     if (nvrtc->library) return RF_OK;
     library lib = {0};
@@ -87,6 +96,7 @@ static rf_status load(rf_nvrtc *nvrtc) {
     RF_TRY(rf_library_open(nvrtc->path, RF_LIBRARY_NAMES(RF_NVRTC_FUNCTIONS), &lib));
     RF_TRY(check(&lib, lib.nvrtcVersion(&major, &minor)));
     lib.version = 1000 * major + 10 * minor;
+    load_builtins(nvrtc->path, major, minor);
     RF_TRY(choose_architecture(&lib, nvrtc->capability));
     if (!(nvrtc->library = malloc(sizeof lib))) return rf_out_of_memory();
     *nvrtc->library = lib;
