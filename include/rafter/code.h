@@ -7,7 +7,8 @@
 // C functions, structs and constants for the device, in scope for the rest of this source file.
 // The host compiler compiles them too, so it checks them and the host can call them. The device
 // sees macros and earlier RF_CODE; any other name is an error that says to move it inside.
-#define RF_CODE(...) __VA_ARGS__ RF_REGISTER_(RF_STRING_(__VA_ARGS__), __COUNTER__)
+#define RF_CODE(...) \
+    RF_BEGIN_CODE_ __VA_ARGS__ RF_END_CODE_ RF_REGISTER_(RF_STRING_(__VA_ARGS__), __COUNTER__)
 
 // A C expression over the named variables, which are arrays (broadcast) or C numbers. It may call
 // <math.h>, <complex.h> and RF_CODE functions, and fuses with the array operations around it.
@@ -24,6 +25,15 @@ rf_array rf_map_(void *unit, const char *expression, const char *names, int coun
 RF_END_PUBLIC_
 
 __attribute__((unused)) static void *rf_unit_;
+
+// A static function or table that only the device uses is not unused.
+// clang-format off
+#define RF_BEGIN_CODE_                                        \
+    _Pragma("GCC diagnostic push")                            \
+    _Pragma("GCC diagnostic ignored \"-Wunused-function\"")   \
+    _Pragma("GCC diagnostic ignored \"-Wunused-const-variable\"")
+// clang-format on
+#define RF_END_CODE_ _Pragma("GCC diagnostic pop")
 
 #define RF_STRING_(...) #__VA_ARGS__
 #define RF_REGISTER_(source, order)                                               \
