@@ -25,7 +25,7 @@ include(cmake/libraries.cmake)
 include(cmake/install.cmake)
 
 if(RAFTER_COMMAND)
-  foreach(folder bench cli examples)
+  foreach(folder cli bench examples)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
       add_subdirectory(${folder})
     endif()

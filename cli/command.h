@@ -17,7 +17,8 @@ typedef struct {
     bool runs_program; // All that follows the first operand belongs to that program.
 } subcommand;
 
-extern const subcommand cache_command, eval_command, info_command, run_command, show_command;
+extern const subcommand bench_command, cache_command, eval_command, info_command, run_command,
+    show_command;
 
 // Each prints a line on stderr and gives the exit status.
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

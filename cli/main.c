@@ -8,7 +8,7 @@
 #include "command.h"
 
 static const subcommand *const subcommands[] = {
-    &info_command, &run_command, &eval_command, &show_command, &cache_command, NULL,
+    &info_command, &run_command, &eval_command, &show_command, &bench_command, &cache_command, NULL,
 };
 
 static const subcommand *chosen;

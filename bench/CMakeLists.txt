@@ -1,0 +1,7 @@
+# The workloads behind `rafter bench`.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(rafter_bench OBJECT ${sources})
+target_include_directories(rafter_bench PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+if(TARGET rafter_command)
+  target_link_libraries(rafter_command PRIVATE rafter_bench)
+endif()

@@ -1,0 +1,63 @@
+// What a workload is made of. To add one, write its step and its reference in workloads.c, and give
+// it a row in the table there.
+#ifndef BENCH_WORKLOAD_H
+#define BENCH_WORKLOAD_H
+
+#include "bench.h"
+
+enum { BENCH_MAX_ARRAYS = 8 };
+
+// Among an input's extents, stands for the workload's N.
+enum { BENCH_N = -1 };
+
+// An element, given 64 random bits and its position in the input, from 0 to 1.
+typedef float bench_fill(uint64_t bits, double position);
+
+typedef struct {
+    int64_t n;
+    rf_array input[BENCH_MAX_ARRAYS];
+    float *host[BENCH_MAX_ARRAYS];     // The inputs as they were before the first step.
+    rf_array result[BENCH_MAX_ARRAYS]; // Set by the step, from the first on.
+} bench_data;
+
+// A result must be within absolute + relative * |reference|, but for a share of outliers.
+// NaN never passes.
+typedef struct {
+    double relative, absolute, outliers;
+} bench_tolerance;
+
+// Walks the results' elements in order, one result after another.
+typedef struct bench_check bench_check;
+void bench_expect(bench_check *check, double reference);
+
+typedef struct {
+    const char *name;
+    int64_t n;
+    struct {
+        bench_fill *fill;
+        int64_t extents[2]; // The second is 0 for a vector.
+    } inputs[BENCH_MAX_ARRAYS];
+
+    // One call: runs in a scope of its own, at whose end the results are evaluated together.
+    void (*step)(bench_data *data);
+
+    // Calls bench_expect for each element of the first step's results, worked out in float64.
+    void (*reference)(const bench_data *data, bench_check *check);
+    bench_tolerance tolerance;
+
+    // In place of all the above, for a workload that does not run in this process.
+    bool (*run)(bench_figures *figures);
+} bench_workload;
+
+extern const bench_workload bench_workloads[]; // Ends with a row that has no name.
+
+// Whether the results, which have been evaluated, agree with the reference. If not, says where.
+bool bench_verify(const bench_workload *workload, const bench_data *data);
+
+// The method of peers/timing.py. `call` starts work, and says whether it could.
+bool bench_time(bool (*call)(void *context), void *context, double *seconds);
+double bench_now(void);
+
+bool bench_cold_start(bench_figures *figures);
+
+#endif

@@ -1,0 +1,236 @@
+// The workloads, as a user would write them, each with its reference. peers/ has the same
+// arithmetic.
+#include "workload.h"
+
+#include <complex.h>
+#include <math.h>
+
+// ---- Inputs
+
+static float unit(uint64_t bits) { return (float)(bits & 0xffffff) * 0x1p-24f; }
+
+static float uniform(uint64_t bits, double position) {
+    (void)position;
+    return unit(bits) + 0.5f;
+}
+
+static float normal(uint64_t bits, double position) {
+    (void)position;
+    return sqrtf(-2 * logf(1 - unit(bits))) * cosf(2 * (float)M_PI * unit(bits >> 32));
+}
+
+static float real_axis(uint64_t bits, double position) {
+    (void)bits;
+    return (float)(-2 + 2.5 * position);
+}
+
+static float imaginary_axis(uint64_t bits, double position) {
+    (void)bits;
+    return (float)(-1 + 2 * position);
+}
+
+// ---- Maps and reductions
+
+static void saxpy(bench_data *data) {
+    rf_array x = data->input[0], y = data->input[1];
+    rf_assign(y, rf_add(y, rf_mul(1e-3, x)));
+    data->result[0] = y;
+}
+
+static void saxpy_reference(const bench_data *data, bench_check *check) {
+    const float *x = data->host[0], *y = data->host[1];
+    for (int64_t i = 0; i < data->n; i++) bench_expect(check, y[i] + 1e-3 * x[i]);
+}
+
+static void fused(bench_data *data) {
+    rf_array a = data->input[0], b = data->input[1], d = data->input[2], e = data->input[3];
+    data->result[0] = rf_sub(rf_div(rf_add(a, b), d), e);
+}
+
+static void fused_reference(const bench_data *data, bench_check *check) {
+    const float *a = data->host[0], *b = data->host[1], *d = data->host[2], *e = data->host[3];
+    for (int64_t i = 0; i < data->n; i++) bench_expect(check, ((double)a[i] + b[i]) / d[i] - e[i]);
+}
+
+static void sum(bench_data *data) { data->result[0] = rf_sum(data->input[0], RF_ALL); }
+
+static void sum_reference(const bench_data *data, bench_check *check) {
+    double total = 0;
+    for (int64_t i = 0; i < data->n; i++) total += data->host[0][i];
+    bench_expect(check, total);
+}
+
+static void dot(bench_data *data) { data->result[0] = rf_dot(data->input[0], data->input[1]); }
+
+static void dot_reference(const bench_data *data, bench_check *check) {
+    double total = 0;
+    for (int64_t i = 0; i < data->n; i++) total += (double)data->host[0][i] * data->host[1][i];
+    bench_expect(check, total);
+}
+
+enum { SOFTMAX_WIDTH = 4096 };
+
+static void softmax(bench_data *data) {
+    rf_array x = data->input[0];
+    rf_array weights = rf_exp(rf_sub(x, rf_max(x, RF_KEEP(-1))));
+    data->result[0] = rf_div(weights, rf_sum(weights, RF_KEEP(-1)));
+}
+
+static void softmax_reference(const bench_data *data, bench_check *check) {
+    for (int64_t row = 0; row < data->n; row++) {
+        const float *x = data->host[0] + row * SOFTMAX_WIDTH;
+        double weights[SOFTMAX_WIDTH], total = 0;
+        for (int i = 0; i < SOFTMAX_WIDTH; i++) total += weights[i] = exp((double)x[i]);
+        for (int i = 0; i < SOFTMAX_WIDTH; i++) bench_expect(check, weights[i] / total);
+    }
+}
+
+// ---- Stencils
+
+enum { HEAT_WIDTH = 8192 };
+
+static rf_array laplacian(rf_array u) {
+    rf_array up = rf_roll(u, 1, 0), down = rf_roll(u, -1, 0);
+    rf_array left = rf_roll(u, 1, 1), right = rf_roll(u, -1, 1);
+    return rf_sub(rf_add(rf_add(rf_add(up, down), left), right), rf_mul(4, u));
+}
+
+static void heat(bench_data *data) {
+    rf_array u = data->input[0];
+    data->result[0] = rf_add(u, rf_mul(0.2, laplacian(u)));
+}
+
+static void heat_reference(const bench_data *data, bench_check *check) {
+    const float(*u)[HEAT_WIDTH] = (void *)data->host[0];
+    for (int64_t i = 0; i < data->n; i++) {
+        const float *up = u[(i + data->n - 1) % data->n], *down = u[(i + 1) % data->n];
+        for (int j = 0; j < HEAT_WIDTH; j++) {
+            double left = u[i][(j + HEAT_WIDTH - 1) % HEAT_WIDTH];
+            double right = u[i][(j + 1) % HEAT_WIDTH];
+            bench_expect(check, u[i][j] + 0.2 * (left + right + up[j] + down[j] - 4.0 * u[i][j]));
+        }
+    }
+}
+
+// ---- Mapped C functions
+
+enum { MANDELBROT_WIDTH = 4096 };
+
+// clang-format off
+RF_CODE(
+    enum { ITERATIONS = 80 };
+
+    static int escape_time(float cr, float ci) {
+        float zr = cr, zi = ci;
+        int n = 0;
+        for (; n < ITERATIONS && zr * zr + zi * zi <= 4; n++) {
+            float next = zr * zr - zi * zi + cr;
+            zi = 2 * zr * zi + ci;
+            zr = next;
+        }
+        return n;
+    }
+)
+// clang-format on
+
+static void mandelbrot(bench_data *data) {
+    rf_array re = data->input[0], im = data->input[1];
+    data->result[0] = RF_MAP(escape_time(re, im), re, im);
+}
+
+static void mandelbrot_reference(const bench_data *data, bench_check *check) {
+    for (int64_t row = 0; row < data->n; row++) {
+        for (int column = 0; column < MANDELBROT_WIDTH; column++) {
+            double complex c = data->host[0][column] + data->host[1][row] * I, z = c;
+            int n = 0;
+            for (; n < ITERATIONS && creal(z) * creal(z) + cimag(z) * cimag(z) <= 4; n++)
+                z = z * z + c;
+            bench_expect(check, n);
+        }
+    }
+}
+
+// ---- Latency
+
+enum { SMALL_SIZE = 1024 };
+
+static void small_ops(bench_data *data) {
+    rf_array x = data->input[0];
+    rf_array wave = rf_mul(rf_sin(rf_add(rf_mul(x, 2), 1)), x);
+    data->result[0] = rf_sum(rf_tanh(rf_add(rf_sqrt(rf_abs(rf_sub(wave, 3))), x)), RF_ALL);
+    rf_item(data->result[0]);
+}
+
+static void small_ops_reference(const bench_data *data, bench_check *check) {
+    double total = 0;
+    for (int i = 0; i < SMALL_SIZE; i++) {
+        double x = data->host[0][i];
+        total += tanh(sqrt(fabs(sin(x * 2 + 1) * x - 3)) + x);
+    }
+    bench_expect(check, total);
+}
+
+// Each call of `compile` needs a kernel that no cache holds: the clock picks one of 12^8 chains of
+// operations, each with one of four inputs. None subtracts, so that all are well conditioned.
+enum { CHAIN_LENGTH = 8 };
+static struct {
+    enum { ADD, MULTIPLY, DIVIDE } operation;
+    int input;
+} chain[CHAIN_LENGTH];
+
+static void compile(bench_data *data) {
+    uint64_t choices = (uint64_t)(bench_now() * 1e9);
+    rf_array x = data->input[0];
+    for (int k = 0; k < CHAIN_LENGTH; k++, choices /= 12) {
+        chain[k].operation = choices % 3;
+        chain[k].input = (int)(choices / 3 % 4);
+        rf_array y = data->input[chain[k].input];
+        switch (chain[k].operation) {
+        case ADD: x = rf_add(x, y); break;
+        case MULTIPLY: x = rf_mul(x, y); break;
+        case DIVIDE: x = rf_div(x, y); break;
+        }
+    }
+    data->result[0] = x;
+}
+
+static void compile_reference(const bench_data *data, bench_check *check) {
+    for (int64_t i = 0; i < data->n; i++) {
+        double x = data->host[0][i];
+        for (int k = 0; k < CHAIN_LENGTH; k++) {
+            double y = data->host[chain[k].input][i];
+            x = chain[k].operation == ADD ? x + y : chain[k].operation == MULTIPLY ? x * y : x / y;
+        }
+        bench_expect(check, x);
+    }
+}
+
+// ---- The table
+
+// clang-format off
+#define VECTOR {uniform, {BENCH_N}}
+#define WORKLOAD(function, ...) \
+    {.name = #function, .step = function, .reference = function##_reference, __VA_ARGS__}
+
+const bench_workload bench_workloads[] = {
+    // First, since a process starts sooner on a GPU that another process has open.
+    {"cold_start", .run = bench_cold_start},
+    WORKLOAD(saxpy, .n = 1 << 28, .inputs = {VECTOR, VECTOR}, .tolerance = {.relative = 1e-6}),
+    WORKLOAD(fused, .n = 1 << 26, .inputs = {VECTOR, VECTOR, VECTOR, VECTOR},
+             .tolerance = {.absolute = 2e-6}),
+    WORKLOAD(sum, .n = 1 << 28, .inputs = {VECTOR}, .tolerance = {.relative = 1e-5}),
+    WORKLOAD(dot, .n = 1 << 28, .inputs = {VECTOR, VECTOR}, .tolerance = {.relative = 1e-5}),
+    WORKLOAD(softmax, .n = 16384, .inputs = {{normal, {BENCH_N, SOFTMAX_WIDTH}}},
+             .tolerance = {.relative = 1e-5}),
+    WORKLOAD(heat, .n = 8192, .inputs = {{uniform, {BENCH_N, HEAT_WIDTH}}},
+             .tolerance = {.relative = 2e-6}),
+    // At the edge of the set, rounding to float32 changes when a point escapes.
+    WORKLOAD(mandelbrot, .n = 4096,
+             .inputs = {{real_axis, {MANDELBROT_WIDTH}}, {imaginary_axis, {BENCH_N, 1}}},
+             .tolerance = {.outliers = 1e-3}),
+    WORKLOAD(small_ops, .inputs = {{uniform, {SMALL_SIZE}}}, .tolerance = {.relative = 2e-6}),
+    WORKLOAD(compile, .n = 1 << 20, .inputs = {VECTOR, VECTOR, VECTOR, VECTOR},
+             .tolerance = {.relative = 2e-6}),
+    {.name = NULL},
+};
+// clang-format on
