@@ -1,5 +1,7 @@
 #include "passes/flow.h"
 
+#include <assert.h>
+
 typedef struct {
     rf_arena *arena;
     rf_jumps *jumps;
@@ -77,6 +79,7 @@ bool rf_copy_narrowed(rf_copier *c, const rf_instr *instr, const bool *kept) {
         return true;
     }
     bool exits = instr->op == RF_OP_EXIT;
+    assert(exits || rf_is_loop(target));
     rf_instr **receivers = exits ? target->results : rf_carried_by(target).params;
     int count = copy_kept_args(c, instr, instr->arg_count, receivers, kept, args);
     (exits ? rf_ir_exit : rf_ir_next)(c->b, c->values[target->id], count, args);

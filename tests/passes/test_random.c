@@ -105,7 +105,7 @@ static void simplify_fully(void *context) {
 TEST(simplify_keeps_results_and_leaves_nothing_to_do) { run_trials(simplify_fully); }
 
 int main(int argc, char **argv) {
-    if (argc > 1) function_count = atoi(argv[1]);
+    if (argc > 1) function_count = (int)strtol(argv[1], NULL, 10);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_step_keeps_results),
         cmocka_unit_test(simplify_keeps_results_and_leaves_nothing_to_do),

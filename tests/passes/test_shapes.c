@@ -54,7 +54,8 @@ static c_loop begin_for(rf_instr *first, rf_op compare, rf_instr *bound, int ste
     c_loop loop = {.counter = variable(first), .step = step};
     loop.whole = rf_ir_block(b);
     rf_ir_loop(b, 0, NULL);
-    rf_instr *i = get(loop.counter), *args[] = {step > 0 ? i : bound, step > 0 ? bound : i};
+    rf_instr *i = rf_ir_cast(b, get(loop.counter), bound->type);
+    rf_instr *args[] = {step > 0 ? i : bound, step > 0 ? bound : i};
     leave_if(rf_ir_op(b, NOT, rf_ir_apply(b, compare, args)), loop.whole);
     loop.body = rf_ir_block(b);
     return loop;
@@ -151,7 +152,7 @@ SHAPE(a_small_system_steps_in_registers) {
         rf_ir_op(b, REM, rf_ir_op(b, ADD, get(i.counter), integer(1)), integer(3));
     put(slope, get(i.counter), rf_ir_op(b, SIN, at(u, neighbour)));
     end_for(i);
-    i = begin_count(integer(3));
+    i = begin_count(rf_ir_int(b, RF_U64, 3)); // As with sizeof.
     rf_instr *k = get(i.counter);
     put(u, k, rf_ir_op(b, ADD, at(u, k), rf_ir_op(b, MUL, h, at(slope, k))));
     end_for(i);

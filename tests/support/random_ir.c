@@ -218,16 +218,19 @@ static void c_loop(generator *g, bool wild) {
     int before = g->values.count;
     bool rising = below(g, 3);
     rf_dtype type = wild ? ONE_OF(g, types) : RF_I32;
-    rf_instr *low = wild ? operand(g, type) : integer(g, 0);
-    rf_instr *high = wild ? operand(g, type) : integer(g, below(g, 4));
+    rf_instr *(*limit)(generator *, rf_dtype) = below(g, 2) ? constant : operand;
+    rf_instr *low = wild ? limit(g, type) : integer(g, 0);
+    rf_instr *high = wild ? limit(g, type) : integer(g, below(g, 4));
     if (wild && g->counters.count && below(g, 2))
         high = rf_ir_cast(g->b, g->counters.at[g->counters.count - 1], type);
     rf_object *counter = variable(g, rising ? low : high), *fuel = variable(g, integer(g, FUEL));
     target t = any_signature(g, rf_ir_block(g->b));
     rf_ir_loop(g->b, 0, NULL);
     rf_instr *i = value_of(g, counter);
-    rf_instr *test = rf_ir_apply(g->b, below(g, 2) ? RF_OP_LT : RF_OP_LE,
-                                 (rf_instr *[]){rising ? i : low, rising ? high : i});
+    rf_dtype compared = wild && !below(g, 3) ? ONE_OF(g, types) : type;
+    rf_instr *sides[] = {rf_ir_cast(g->b, rising ? i : low, compared),
+                         rf_ir_cast(g->b, rising ? high : i, compared)};
+    rf_instr *test = rf_ir_apply(g->b, below(g, 2) ? RF_OP_LT : RF_OP_LE, sides);
     keep(g, 1, &i);
     leave_unless(g, t, below(g, 4) ? test : rf_ir_op(g->b, AND, test, expression(g, RF_BOOL)));
     if (wild) leave_unless(g, t, rf_ir_cast(g->b, value_of(g, fuel), RF_BOOL));

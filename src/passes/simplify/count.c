@@ -26,6 +26,7 @@ typedef struct {
 } recogniser;
 
 static uint64_t all_ones(rf_dtype type) { return rf_scalar_from_int(type, -1); }
+static uint64_t greatest_of(rf_dtype type) { return all_ones(type) >> rf_is_signed(type); }
 
 // How far an integer surely is from the greatest value of its type, or from the least.
 static uint64_t room(const rf_instr *value, bool above, int depth) {
@@ -68,11 +69,31 @@ static uint64_t increment_of(const recogniser *r, const rf_instr *param) {
     return increment;
 }
 
+// C widens an int to compare it with a size_t. That changes nothing for a counter that rises from
+// one constant to another, neither of them negative.
+static void see_through_cast(const recogniser *r, counted_loop *l) {
+    const rf_instr *counter = l->counter->args[0];
+    rf_dtype type = counter->type;
+    if (!l->rising || counter->op != RF_OP_PARAM || counter->region != l->loop->body[0] ||
+        !rf_is_integer(type))
+        return;
+    const rf_instr *first = l->loop->args[counter->bits];
+    uint64_t greatest = greatest_of(type);
+    if (greatest > greatest_of(l->bound->type) || !rf_ir_is_const(first) ||
+        first->bits > greatest || !rf_ir_is_const(l->bound) || l->bound->bits > greatest)
+        return;
+    rf_instr *bound = rf_clone(r->arena, l->bound, 1, sizeof *bound);
+    bound->type = type;
+    l->bound = bound;
+    l->counter = counter;
+}
+
 static bool counts(const recogniser *r, counted_loop *l, bool rising) {
     bool on_right = rising != l->stays_if;
     l->rising = rising;
     l->counter = l->test->args[on_right];
     l->bound = l->test->args[!on_right];
+    if (l->counter->op == RF_OP_CAST) see_through_cast(r, l);
     if (l->counter->op != RF_OP_PARAM || l->counter->region != l->loop->body[0] ||
         !is_invariant(r, l->bound, l->loop))
         return false;

@@ -86,7 +86,7 @@ static void flatten(rf_copier *c, const rf_instr *first, rf_instr *home) {
     f->changed |= !home && owner->op == RF_OP_BLOCK && instr != first;
 
     rf_instr **results = NULL;
-    if (rf_ir_jumped(c->b)) {
+    if (!instr || rf_ir_jumped(c->b)) {
         f->changed |= instr != NULL;
     } else if (instr->op == RF_OP_EXIT) {
         f->changed |= owner->op == RF_OP_BLOCK;
