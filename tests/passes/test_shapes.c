@@ -214,6 +214,36 @@ SHAPE(a_counter_that_could_overflow_makes_no_for) {
     assert_int_equal(call(func, INT32_MAX), -1);
 }
 
+// Gives the last count, having stopped after as many trips as its argument says.
+static const rf_func *limited_loop(int first, rf_op compare, rf_dtype compared, int bound,
+                                   int step) {
+    builder = rf_ir_begin(&arena, "limited");
+    rf_object *fuel = variable(rf_ir_param(b, RF_I32));
+    c_loop i = begin_for(integer(first), compare, rf_ir_int(b, compared, bound), step);
+    leave_if(rf_ir_op(b, EQ, get(fuel), integer(0)), i.whole);
+    set(fuel, rf_ir_op(b, SUB, get(fuel), integer(1)));
+    end_for(i);
+    return_value(get(i.counter));
+    return rf_ir_finish(b);
+}
+
+SHAPE(counters_keep_their_meaning_at_the_edges_of_their_type) {
+    static const int edges[] = {INT32_MIN, INT32_MIN + 1, INT32_MIN + 4, -2,       0,
+                                5,         INT32_MAX - 4, INT32_MAX - 1, INT32_MAX};
+    static const int steps[] = {-3, -1, 1, 3};
+    static const rf_dtype types[] = {RF_I32, RF_U64, RF_I8};
+    int counted = 0, cases = 9 * 9 * 4 * 3 * 2;
+    for (int i = 0; i < cases; i++) {
+        const rf_func *func = limited_loop(edges[i % 9], i < cases / 2 ? RF_OP_LT : RF_OP_LE,
+                                           types[i / 324 % 3], edges[i / 9 % 9], steps[i / 81 % 4]);
+        const rf_func *simple = rf_simplify(&arena, func);
+        assert_int_equal(call(simple, 9), call(func, 9));
+        counted += count_of(simple, "FOR");
+        rf_arena_free(&arena);
+    }
+    assert_in_range(counted, cases / 4, cases / 2);
+}
+
 SHAPE(continue_and_steady_values_leave_no_trace) {
     rf_instr *n = rf_ir_param(b, RF_I32);
     rf_object *sum = variable(integer(0)), *steady = variable(n);
@@ -332,6 +362,7 @@ int main(void) {
         cmocka_unit_test(a_triangular_nest_with_a_running_index_unrolls),
         cmocka_unit_test(an_array_that_stays_in_memory_unrolls_nothing),
         cmocka_unit_test(a_counter_that_could_overflow_makes_no_for),
+        cmocka_unit_test(counters_keep_their_meaning_at_the_edges_of_their_type),
         cmocka_unit_test(continue_and_steady_values_leave_no_trace),
         cmocka_unit_test(early_returns_become_selects),
         cmocka_unit_test(a_logical_and_is_an_and),
