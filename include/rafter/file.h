@@ -6,9 +6,13 @@
 
 RF_BEGIN_PUBLIC_
 
-rf_array rf_load(const char *path); // .npy .csv .tsv .txt, IDX, .png; each also as .gz
+// .npy, .png, text (.csv .tsv .txt .dat) and, to load only, IDX; each also as .gz. Text loads as
+// float64, with NaN for empty cells and for columns of words. A save replaces the file atomically.
+rf_array rf_load(const char *path);
 rf_status rf_save(const char *path, rf_array x);
-rf_table rf_table_load(const char *path); // .csv .tsv .txt
+
+// Text, as named columns of numbers. Those with no name are "0", "1", ..., by their position.
+rf_table rf_table_load(const char *path);
 rf_status rf_table_save(const char *path, rf_table table);
 
 RF_END_PUBLIC_

@@ -81,11 +81,14 @@ static const char *sign_text(double value, bool plus) {
     return signbit(value) && !isnan(value) ? "-" : plus ? "+" : "";
 }
 
-// The fewest digits that identify the value, with at most PRECISION after the point.
+// All digits before the point; after it, the fewest that identify the value, up to PRECISION.
 static rf_decimal digits_of(double value, rf_dtype type, bool scientific) {
     rf_decimal decimal = rf_decimal_shortest(value, type);
     int most = 1 + PRECISION + (scientific ? 0 : decimal.exponent);
-    if ((int)strlen(decimal.digits) <= most) return decimal;
+    int count = (int)strlen(decimal.digits);
+    if (!scientific && count <= decimal.exponent)
+        return rf_decimal_rounded(value, 1 + decimal.exponent);
+    if (count <= most) return decimal;
     decimal = rf_decimal_rounded(value, most);
     while (most > 1 && decimal.digits[most - 1] == '0') decimal.digits[--most] = '\0';
     return decimal;

@@ -98,8 +98,7 @@ static bool counts_up(const rf_csv_row *row, long low, long high) {
 
 // Names that are numbers: quoted above bare ones, `country,2019,2020`, or pandas' `,0,1,2`.
 static bool names_columns_by_number(const rf_csv_row *row, const rf_csv_row *next) {
-    if (row->all_quoted && next->numbers && *row->first && !next->all_quoted && !next->words)
-        return true;
+    if (row->quoted && next->numbers && *row->first && !next->quoted && !next->words) return true;
     if (row->words && counts_up(row, FIRST_YEAR, LAST_YEAR))
         return !counts_up(next, FIRST_YEAR, LAST_YEAR);
     return !*row->first && counts_up(row, 0, 0) && strcmp(next->first, "0") == 0;

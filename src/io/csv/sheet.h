@@ -12,7 +12,7 @@ typedef struct {
     int count;
     int filled; // The count without the empty cells at the end.
     int numbers, words;
-    bool all_quoted; // And not just because of a comma inside a number.
+    bool quoted; // It starts and ends with a quote, and not for a comma inside a number.
 } rf_csv_row;
 
 // The rows that are neither blank nor comments.

@@ -46,10 +46,9 @@ static void on_cell(void *data, size_t size, void *context) {
     row->count++;
     if (size) row->filled = row->count;
     row->words += rf_cell_kind_of(cell) == RF_CELL_WORD;
-    row->all_quoted &= s->parser.quoted != 0;
     if (!rf_cell_is_number(cell)) return;
     row->numbers++;
-    row->all_quoted &= !strchr(cell, ',');
+    row->quoted &= !strchr(cell, ',');
     s->number_bytes += size;
 }
 
@@ -92,7 +91,7 @@ static void feed_line(splitter *s, const char *line, size_t length) {
 
 static void keep_row(splitter *s) {
     const rf_csv_row *row = &s->row;
-    bool lone_empty_cell = row->count == 1 && row->all_quoted; // As writers mark it: "".
+    bool lone_empty_cell = row->count == 1 && row->quoted; // As writers mark it: "".
     if (row->filled || lone_empty_cell) RF_PUSH(s->sheet.file->arena, s->sheet.rows, *row);
     // Spaces also come inside text, so they count only where nothing else explains the line.
     if (row->count > 1 && !(row->words && s->has_other_separator)) s->score += s->number_bytes;
@@ -113,7 +112,8 @@ static void split_lines(void *context) {
         csv_set_opts(&s->parser, CSV_REPALL_NL | CSV_EMPTY_IS_NULL | (s->in_row ? CSV_STRICT : 0));
         if (!s->in_row) {
             if (is_comment(s, line, length)) continue;
-            s->row = (rf_csv_row){.first = s->pool + 1, .line = s->line, .all_quoted = true};
+            s->row = (rf_csv_row){.first = s->pool + 1, .line = s->line};
+            s->row.quoted = length > 0 && line[0] == '"' && line[length - 1] == '"';
             s->in_row = true;
             s->number_bytes = 0;
         }
