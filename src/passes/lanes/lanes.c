@@ -1,0 +1,387 @@
+// Runs a scalar function in many lanes at once.
+//
+// A construct that is not masked (see divergence.h) is copied, with wider values. A masked one is
+// run for the `active` lanes, both sides of an IF in turn. Its jumps go nowhere: each adds its lanes
+// and its values to the target's arrivals, which are taken up where the jump would have led.
+//
+// Lanes that are not active compute garbage, which is harmless since pure operations are total.
+// Loops and memory are not, so they are reached only while some lane is active.
+#include <assert.h>
+
+#include "passes/lanes/divergence.h"
+#include "passes/passes.h"
+
+// Operations. Fewer than this cost less to run for no lane than to branch around.
+enum { WORTH_SKIPPING = 24 };
+
+// A target's arrivals are a slot for the mask of the lanes, and then a slot for each value.
+typedef struct {
+    rf_instr *value; // NULL until a jump gives one.
+    rf_dtype type;
+    int lanes;
+} slot;
+
+typedef struct {
+    rf_copier c;
+    rf_builder *b;
+    rf_divergence d;
+    int lanes;
+    rf_instr *active;
+    bool some_active;    // Is certain.
+    RF_LIST(slot) slots; // Of the masked constructs that are open.
+    int *exits, *nexts;  // By such a construct's id, one more than the position of its first slot.
+} widener;
+
+static void run_masked(widener *w, const rf_instr *first);
+
+static int lanes_of(const widener *w, const rf_instr *old) {
+    return w->d.varying[old->id] ? w->lanes : 1;
+}
+
+// The copy of a value, with the lanes of what it is given to.
+static rf_instr *given(widener *w, const rf_instr *value, const rf_instr *receiver) {
+    return rf_ir_splat(w->b, rf_copied(&w->c, value), lanes_of(w, receiver));
+}
+
+// ---- Arrivals
+
+static int open_slots(widener *w, int count, rf_instr *const *receivers) {
+    int first = w->slots.count;
+    RF_PUSH(w->b->arena, w->slots, (slot){.type = RF_BOOL, .lanes = w->lanes});
+    for (int i = 0; i < count; i++)
+        RF_PUSH(w->b->arena, w->slots,
+                (slot){.type = receivers[i]->type, .lanes = lanes_of(w, receivers[i])});
+    return first;
+}
+
+static rf_instr *value_in(widener *w, slot s) {
+    return s.value ? s.value : rf_ir_splat(w->b, rf_ir_const(w->b, s.type, 0), s.lanes);
+}
+
+// The values are written in the lanes of `cover`: the arriving ones, and any that are yet to jump.
+// So the first jump to a target needs no blend, and lanes that have left a loop keep nothing in it.
+static void arrive(widener *w, int first, rf_instr *mask, rf_instr *cover, int count,
+                   rf_instr *const *values) {
+    slot *s = &w->slots.at[first];
+    s->value = rf_ir_op(w->b, OR, value_in(w, *s), rf_ir_splat(w->b, mask, w->lanes));
+    for (int i = 0; i < count; i++) {
+        s++;
+        rf_instr *value = rf_ir_splat(w->b, rf_copied(&w->c, values[i]), s->lanes);
+        s->value = s->value && s->lanes > 1 ? rf_ir_op(w->b, SELECT, cover, value, s->value) : value;
+    }
+}
+
+static int slots_of(const widener *w, const rf_instr *jump) {
+    return (jump->op == RF_OP_EXIT ? w->exits : w->nexts)[jump->target->id] - 1;
+}
+
+// The slots that change inside a real construct, and so must be its results or be carried by it.
+typedef struct {
+    widener *w;
+    bool *flags;
+    int count; // Of flags.
+} slot_set;
+
+static slot_set new_slot_set(widener *w) {
+    return (slot_set){w, RF_NEW(w->b->arena, bool, (size_t)w->slots.count), w->slots.count};
+}
+
+static void add_slots(slot_set *set, int first, int values) {
+    for (int i = first; i <= first + values; i++) set->flags[i] = true;
+}
+
+static void add_target(const rf_instr *instr, void *context) {
+    slot_set *set = context;
+    if (rf_ops[instr->op].effect == RF_JUMPS && slots_of(set->w, instr) >= 0)
+        add_slots(set, slots_of(set->w, instr), instr->arg_count);
+}
+
+typedef RF_LIST(rf_instr *) value_list;
+
+static value_list append_slots(value_list list, slot_set set, const slot *slots) {
+    for (int i = 0; i < set.count; i++)
+        if (set.flags[i]) RF_PUSH(set.w->b->arena, list, value_in(set.w, slots[i]));
+    return list;
+}
+
+static void exit_with(slot_set set, rf_instr *construct, const slot *slots) {
+    value_list values = append_slots((value_list){0}, set, slots);
+    rf_ir_exit(set.w->b, construct, values.count, values.at);
+}
+
+static void refill(slot_set set, rf_instr *const *values) {
+    for (int i = 0; i < set.count; i++)
+        if (set.flags[i]) set.w->slots.at[i].value = *values++;
+}
+
+static slot *save_slots(widener *w) {
+    return rf_clone(w->b->arena, w->slots.at, (size_t)w->slots.count, sizeof(slot));
+}
+
+// ---- Masked branches
+
+// Runs the rest of a region if a uniform condition holds.
+static void run_if(widener *w, rf_instr *condition, const rf_instr *first) {
+    const slot *before = save_slots(w);
+    rf_instr *branch = rf_ir_if(w->b, condition);
+    run_masked(w, first);
+    slot_set changed = new_slot_set(w);
+    for (int i = 0; i < changed.count; i++)
+        changed.flags[i] = w->slots.at[i].value != before[i].value;
+    exit_with(changed, branch, w->slots.at);
+    rf_ir_else(w->b);
+    exit_with(changed, branch, before);
+    rf_ir_close(w->b);
+    refill(changed, branch->results);
+}
+
+// Counts until it reaches `budget`.
+static int cost_from(const rf_instr *first, int budget) {
+    int cost = 0;
+    for (const rf_instr *instr = first; instr && cost < budget; instr = instr->next) {
+        if (instr->object || rf_is_loop(instr)) return budget;
+        rf_op op = instr->op;
+        bool quick = op == RF_OP_FMA || op == RF_OP_FMIN || op == RF_OP_FMAX;
+        bool slow = rf_ops[op].function ? !quick : op == RF_OP_DIV || op == RF_OP_REM;
+        cost += slow ? WORTH_SKIPPING / 2 : 1;
+        for (int i = 0; i < 2 && instr->body[i]; i++)
+            cost += cost_from(instr->body[i]->first, budget - cost);
+    }
+    return cost;
+}
+
+static void run_masked(widener *w, const rf_instr *first) {
+    for (const rf_instr *instr = first; instr; instr = instr->next) {
+        if (!w->some_active && cost_from(instr, WORTH_SKIPPING) >= WORTH_SKIPPING) {
+            w->some_active = true;
+            run_if(w, rf_ir_any(w->b, w->active), instr);
+            return;
+        }
+        rf_copy_or_rewrite(&w->c, instr);
+    }
+}
+
+static bool only_gives(const rf_region *region) {
+    return rf_ops[region->first->op].effect == RF_JUMPS && region->first->arg_count;
+}
+
+static void run_branches(widener *w, const rf_instr *old) {
+    rf_instr *entering = w->active, *condition = rf_copied(&w->c, old->args[0]);
+    bool some_entering = w->some_active;
+    int first_side = !only_gives(old->body[0]) && only_gives(old->body[1]);
+    for (int i = 0; i < 2; i++) {
+        const rf_region *body = old->body[i ^ first_side];
+        rf_instr *taken = i ^ first_side ? rf_ir_op(w->b, NOT, condition) : condition;
+        if (taken->lanes == 1) {
+            w->active = entering;
+            w->some_active = some_entering;
+            run_if(w, taken, body->first);
+            continue;
+        }
+        w->active = rf_ir_op(w->b, AND, entering, taken);
+        w->some_active = false;
+        // Often only the values matter, and then the narrower mask is never computed.
+        if (i == 0 && only_gives(body))
+            arrive(w, slots_of(w, body->first), w->active, entering, body->first->arg_count,
+                   body->first->args);
+        else
+            run_masked(w, body->first);
+    }
+}
+
+// ---- Masked loops
+
+// Lanes whose counter has reached the end leave, with what they carry.
+static void test_counter(widener *w, const rf_instr *old, rf_instr *loop, slot_set kept) {
+    rf_builder *b = w->b;
+    rf_instr *counter = rf_copied(&w->c, old->body[0]->params.at[0]);
+    rf_instr *goes_on = rf_ir_op(b, LT, counter, rf_copied(&w->c, old->args[1]));
+    rf_instr *stops = rf_ir_op(b, NOT, goes_on), *entering = w->active;
+    rf_carried carried = rf_carried_by(old);
+    int exits = w->exits[old->id] - 1;
+    if (stops->lanes > 1) {
+        arrive(w, exits, rf_ir_op(b, AND, entering, stops), entering, carried.count, carried.params);
+        w->active = rf_ir_op(b, AND, entering, goes_on);
+        w->some_active = false;
+        return;
+    }
+    const slot *before = save_slots(w);
+    rf_ir_if(b, stops);
+    arrive(w, exits, entering, entering, carried.count, carried.params);
+    exit_with(kept, loop, w->slots.at);
+    rf_ir_close(b);
+    for (int i = 0; i < kept.count; i++) w->slots.at[i] = before[i];
+}
+
+static void start_next_trip(widener *w, const rf_instr *old, rf_instr *loop, slot_set kept) {
+    rf_builder *b = w->b;
+    const slot *next = &w->slots.at[w->nexts[old->id] - 1];
+    value_list values = {0};
+    RF_PUSH(b->arena, values, value_in(w, *next));
+    rf_ir_if(b, rf_ir_op(b, NOT, rf_ir_any(b, values.at[0])));
+    exit_with(kept, loop, w->slots.at);
+    rf_ir_close(b);
+    if (old->op == RF_OP_FOR)
+        RF_PUSH(b->arena, values,
+                rf_ir_op(b, ADD, rf_copied(&w->c, old->body[0]->params.at[0]),
+                         rf_copied(&w->c, old->args[2])));
+    for (int i = 0; i < rf_carried_by(old).count; i++)
+        RF_PUSH(b->arena, values, value_in(w, next[1 + i]));
+    values = append_slots(values, kept, w->slots.at);
+    rf_ir_next(b, loop, values.count, values.at);
+}
+
+// The real loop carries the active lanes, the old params, and the arrivals outside.
+static void run_loop(widener *w, const rf_instr *old) {
+    rf_builder *b = w->b;
+    rf_carried carried = rf_carried_by(old);
+    rf_instr *const *params = old->body[0]->params.at;
+    slot_set kept = new_slot_set(w);
+    add_slots(&kept, w->exits[old->id] - 1, old->result_count);
+    rf_ir_walk(old->body[0], add_target, &kept);
+
+    value_list initial = {0};
+    RF_PUSH(b->arena, initial, rf_ir_splat(b, w->active, w->lanes));
+    if (old->op == RF_OP_FOR) RF_PUSH(b->arena, initial, given(w, old->args[0], params[0]));
+    for (int i = 0; i < carried.count; i++)
+        RF_PUSH(b->arena, initial, given(w, carried.initial[i], carried.params[i]));
+    int own = initial.count;
+    initial = append_slots(initial, kept, w->slots.at);
+
+    rf_instr *loop = rf_ir_loop(b, initial.count, initial.at), **state = loop->body[0]->params.at;
+    w->active = state[0];
+    rf_copy_bind(&w->c, own - 1, params, state + 1);
+    refill(kept, state + own);
+    if (old->op == RF_OP_FOR) test_counter(w, old, loop, kept);
+    w->nexts[old->id] = 1 + open_slots(w, carried.count, carried.params);
+    run_masked(w, old->body[0]->first);
+    start_next_trip(w, old, loop, kept);
+    rf_ir_close(b);
+    refill(kept, loop->results);
+}
+
+static void run_construct(widener *w, const rf_instr *old) {
+    rf_instr *entering = w->active;
+    bool some_entering = w->some_active, escaped = w->d.escaped[old->id];
+    int exits = open_slots(w, old->result_count, old->results);
+    w->exits[old->id] = 1 + exits;
+    if (old->op == RF_OP_IF)
+        run_branches(w, old);
+    else if (old->op == RF_OP_BLOCK)
+        run_masked(w, old->body[0]->first);
+    else
+        run_loop(w, old);
+    for (int i = 0; i < old->result_count; i++)
+        w->c.values[old->results[i]->id] = value_in(w, w->slots.at[exits + 1 + i]);
+    w->active = escaped ? value_in(w, w->slots.at[exits]) : entering;
+    w->some_active = some_entering && !escaped;
+    w->slots.count = exits;
+}
+
+// ---- Constructs that all lanes go through together
+
+static void copy_construct(widener *w, const rf_instr *old) {
+    rf_carried carried = rf_carried_by(old);
+    rf_instr **args = rf_copied_args(&w->c, old);
+    for (int i = 0; i < carried.count; i++)
+        args[old->arg_count - carried.count + i] = given(w, carried.initial[i], carried.params[i]);
+    rf_instr *copy = rf_copy_open(&w->c, old, old->arg_count, args);
+    rf_copy_bind(&w->c, old->body[0]->params.count, old->body[0]->params.at, copy->body[0]->params.at);
+    for (int i = 0; i < 2 && old->body[i]; i++) {
+        if (i) rf_ir_else(w->b);
+        rf_copy_region(&w->c, old->body[i]);
+    }
+    rf_ir_close(w->b);
+    rf_copy_bind(&w->c, old->result_count, old->results, copy->results);
+}
+
+static void run_jump(widener *w, const rf_instr *jump) {
+    const rf_instr *target = jump->target;
+    if (w->d.masked[target->id]) {
+        arrive(w, slots_of(w, jump), w->active, w->active, jump->arg_count, jump->args);
+        return;
+    }
+    bool exits = jump->op == RF_OP_EXIT;
+    rf_instr **args = rf_copied_args(&w->c, jump);
+    for (int i = 0; i < jump->arg_count; i++)
+        args[i] = given(w, jump->args[i], (exits ? target->results : rf_carried_by(target).params)[i]);
+    (exits ? rf_ir_exit : rf_ir_next)(w->b, w->c.values[target->id], jump->arg_count, args);
+}
+
+// ---- Memory
+
+// Element i of lane l is at i * lanes + l, so that a uniform index reaches one whole vector.
+static rf_instr *access_private(widener *w, const rf_instr *old, rf_instr *const *args) {
+    rf_builder *b = w->b;
+    rf_object **wide = &w->c.objects[old->object->id];
+    if (!*wide) {
+        *wide = rf_ir_object(b, *old->object);
+        (*wide)->count *= w->lanes;
+    }
+    rf_dtype type = (*wide)->count > INT32_MAX ? RF_I64 : RF_I32;
+    rf_instr *index = rf_ir_op(b, MUL, rf_ir_cast(b, args[0], type), rf_ir_int(b, type, w->lanes));
+    rf_instr *mask = index->lanes > 1 ? w->active : NULL;
+    if (mask) index = rf_ir_op(b, ADD, index, rf_ir_lane_id(b, type, w->lanes));
+    rf_instr *present = NULL;
+    if (old->op != RF_OP_STORE || !mask) present = rf_ir_load(b, *wide, index, w->lanes, mask);
+    if (old->op == RF_OP_LOAD) return present;
+    rf_instr *value = old->op == RF_OP_STORE ? args[1] : rf_ir_op(b, ADD, present, args[1]);
+    value = rf_ir_splat(b, value, w->lanes);
+    rf_ir_store(b, *wide, index, mask ? value : rf_ir_op(b, SELECT, w->active, value, present), mask);
+    return present;
+}
+
+static rf_instr *access(widener *w, const rf_instr *old) {
+    rf_instr **args = rf_copied_args(&w->c, old);
+    assert(old->arg_count == 1 + (old->op != RF_OP_LOAD)); // It has no mask of its own.
+    if (old->object->space == RF_SPACE_PRIVATE) return access_private(w, old, args);
+    assert(old->object->space == RF_SPACE_CONSTANT);
+    return rf_ir_load(w->b, rf_copied_object(&w->c, old->object), args[0], args[0]->lanes,
+                      args[0]->lanes > 1 ? w->active : NULL);
+}
+
+// The builder widens all other operations to the lanes of their operands.
+static bool rewrite(rf_copier *c, const rf_instr *instr) {
+    widener *w = c->context;
+    if (rf_ops[instr->op].effect == RF_NESTS)
+        (w->d.masked[instr->id] ? run_construct : copy_construct)(w, instr);
+    else if (rf_ops[instr->op].effect == RF_JUMPS)
+        run_jump(w, instr);
+    else if (instr->object)
+        c->values[instr->id] = access(w, instr);
+    else
+        return false;
+    return true;
+}
+
+static const rf_func *with_one_return(rf_arena *arena, const rf_func *func) {
+    rf_builder b = rf_ir_begin(arena, func->name);
+    for (int i = 0; i < func->body.params.count; i++) rf_ir_param(&b, func->body.params.at[i]->type);
+    rf_instr **results = RF_NEW(arena, rf_instr *, (size_t)func->result_count);
+    rf_ir_inline(&b, func, b.func->body.params.at, results);
+    rf_ir_exit(&b, NULL, func->result_count, results);
+    return rf_ir_finish(&b);
+}
+
+void rf_inline_lanes(rf_builder *b, const rf_func *func, int lanes, rf_instr *const *args,
+                     rf_instr **results) {
+    if (lanes == 1) {
+        rf_ir_inline(b, func, args, results);
+        return;
+    }
+    func = with_one_return(b->arena, func);
+    widener w = {.c = rf_copier_new(b, func),
+                 .b = b,
+                 .d = rf_find_divergence(b->arena, func, args),
+                 .lanes = lanes,
+                 .active = rf_ir_int(b, RF_BOOL, true),
+                 .some_active = true,
+                 .exits = RF_NEW(b->arena, int, (size_t)func->value_count),
+                 .nexts = RF_NEW(b->arena, int, (size_t)func->value_count)};
+    w.c.rewrite = rewrite;
+    w.c.context = &w;
+    rf_copy_bind(&w.c, func->body.params.count, func->body.params.at, args);
+    RF_EACH_INSTR (instr, &func->body)
+        if (instr->next) rf_copy_or_rewrite(&w.c, instr);
+    for (int i = 0; i < func->result_count; i++) results[i] = rf_copied(&w.c, func->body.last->args[i]);
+}
