@@ -82,7 +82,7 @@ static const char *scalar(rf_printer *p, const rf_instr *value) {
 static void print_for_head(rf_printer *p, const rf_instr *loop) {
     const rf_instr *counter = loop->body[0]->params.at[0];
     rf_held held = p->values[counter->id] = rf_new_held(p, counter->type, 1);
-    const char *name = held.parts[0] = rf_new_name(p, 'i');
+    const char *name = held.parts[0] = rf_new_name(p, 'k');
     rf_print_line(p, "for (%s %s = %s; %s < %s; %s += %s) {{", rf_type_name(p, held.type, 1), name,
                   scalar(p, loop->args[0]), name, scalar(p, loop->args[1]), name,
                   scalar(p, loop->args[2]));

@@ -33,6 +33,8 @@ static const rf_spelling any_cpu[] = {
     ROW(MULHI, RF_TYPE(U64), "(unsigned __int128)$0 * $1 >> 64"),
     ROW(ABS, RF_TYPE(F32), "__builtin_fabsf($0)"),
     ROW(ABS, RF_TYPE(F64), "__builtin_fabs($0)"),
+    ROW(FMIN, RF_TYPES_REAL, "$0 < $1 || $1 != $1 ? $0 : $1"),
+    ROW(FMAX, RF_TYPES_REAL, "$0 > $1 || $1 != $1 ? $0 : $1"),
     ROW(LGAMMA, RF_TYPES_REAL, "rf_lgamma($f_r, $0)"),
     {0}};
 
@@ -85,9 +87,9 @@ static const rf_dialect common = {
                  [RF_F64] = "pd"},
     .head = "static void rf_block",
     .first_params = "const i32 *__restrict__ rf_grid, char *__restrict__ rf_scratch",
-    .qualifiers = {[RF_SPACE_SHARED] = "_Alignas(64)",
-                   [RF_SPACE_PRIVATE] = "_Alignas(64)",
-                   [RF_SPACE_CONSTANT] = "static const"},
+    .qualifiers = {[RF_SPACE_SHARED] = "_Alignas(64) ",
+                   [RF_SPACE_PRIVATE] = "_Alignas(64) ",
+                   [RF_SPACE_CONSTANT] = "static const "},
     .stack_bytes = 64 << 10, // The calling thread's stack may be small.
     .vector_type = "typedef $e $t __attribute__((vector_size($b)));\n"
                    "typedef $t $t_in_memory __attribute__((aligned(1), may_alias));",

@@ -23,9 +23,9 @@ static rf_dtype choose_mask_type(const rf_func *kernel) {
     return rf_integer_type(best, true);
 }
 
-static const char *qualifier(rf_printer *p, const rf_object *object) {
+static const char *qualifier(const rf_printer *p, const rf_object *object) {
     const char *text = p->dialect->qualifiers[object->space];
-    return text && *text ? rf_format(p, "%s ", text) : "";
+    return text ? text : "";
 }
 
 // The elements are given as bits, since C has no literal for an infinity or a NaN.

@@ -56,8 +56,9 @@ typedef struct {
     const char *bounded_head; // If any, used when block_threads is known, which is then $n.
     const char *first_params; // If any, declared before the globals.
 
-    // By space, what precedes an object's type. A global that is only read also gets `const`, and
-    // every global __restrict__. Constants are declared at file scope, the others in the kernel.
+    // By space, what precedes an object's type, with a space. A global that is only read also gets
+    // `const`, and every global __restrict__. Constants are declared at file scope, the others in
+    // the kernel.
     const char *qualifiers[RF_SPACE_CONSTANT + 1];
 
     // If not 0, local objects beyond this many bytes lie in `char *rf_scratch`, aligned to 64.

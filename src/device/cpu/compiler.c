@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "device/setting.h"
 
 // Each flag is used for its instruction set and those after it. Features are named one by one since
 // -march=native would tell the cache nothing, and could exceed what a debugger's machine runs.
@@ -46,8 +47,8 @@ static const struct {
 };
 
 static const char *variable_or(const char *name, const char *otherwise) {
-    const char *value = secure_getenv(name);
-    return value && *value ? value : otherwise;
+    const char *value = rf_setting(name);
+    return value ? value : otherwise;
 }
 
 static bool is_program(const char *path, struct stat *info) {
@@ -150,10 +151,11 @@ static rf_status compile_in(const workspace *w, const rf_compiler *c, const char
                             rf_binary *out) {
     RF_TRY(rf_file_replace(w->source, source, strlen(source),
                            (rf_file_options){.owner_only = true, .skip_sync = true}));
-    const char *argv[RF_LEN(flags) + 7] = {c->path}, **arg = argv + 1;
+    const char *argv[RF_LEN(flags) + 8] = {c->path}, **arg = argv + 1;
     for (int i = 0; i < RF_LEN(flags); i++)
         if (flags[i].isa <= c->isa) *arg++ = flags[i].text;
-    memcpy(arg, (const char *[]){"-o", w->output, w->source, "-lm", c->libmvec}, 5 * sizeof *arg);
+    memcpy(arg, (const char *[]){"-o", w->output, w->source, "-lgcc", "-lm", c->libmvec},
+           6 * sizeof *arg);
     pid_t child;
     int error = spawn(&child, argv, w->log), status = 0;
     if (error)

@@ -11,6 +11,7 @@
 #include "device/cpu/compiler.h"
 #include "device/cpu/machine.h"
 #include "device/cpu/workers.h"
+#include "device/setting.h"
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, COPY_PIECE = 1 << 20 };
 
@@ -35,8 +36,8 @@ static cpu_device *cpu_of(rf_device *device) { return (cpu_device *)device; }
 // ---- The device
 
 static rf_status count_threads(int64_t cores, int *out) {
-    const char *text = secure_getenv("RAFTER_THREADS");
-    if (text && *text) {
+    const char *text = rf_setting("RAFTER_THREADS");
+    if (text) {
         char *end;
         cores = strtoll(text, &end, 10);
         if (*end || cores < 1 || cores > RF_MOST_THREADS)

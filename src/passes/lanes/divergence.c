@@ -79,9 +79,9 @@ static void visit(const rf_instr *instr, void *context) {
 
 rf_divergence rf_find_divergence(rf_arena *arena, const rf_func *func, rf_instr *const *args) {
     size_t count = (size_t)func->value_count;
-    analysis a = {.d = {RF_NEW(arena, bool, count), RF_NEW(arena, bool, count),
-                        RF_NEW(arena, bool, count)},
-                  .jumps = rf_find_jumps(arena, func)};
+    analysis a = {
+        .d = {RF_NEW(arena, bool, count), RF_NEW(arena, bool, count), RF_NEW(arena, bool, count)},
+        .jumps = rf_find_jumps(arena, func)};
     for (int i = 0; i < func->body.params.count; i++)
         a.d.varying[func->body.params.at[i]->id] = args[i]->lanes > 1;
     do {

@@ -1,8 +1,8 @@
 // Runs a scalar function in many lanes at once.
 //
 // A construct that is not masked (see divergence.h) is copied, with wider values. A masked one is
-// run for the `active` lanes, both sides of an IF in turn. Its jumps go nowhere: each adds its lanes
-// and its values to the target's arrivals, which are taken up where the jump would have led.
+// run for the `active` lanes, both sides of an IF in turn. Its jumps go nowhere: each adds its
+// lanes and its values to the target's arrivals, which are taken up where the jump would have led.
 //
 // Lanes that are not active compute garbage, which is harmless since pure operations are total.
 // Loops and memory are not, so they are reached only while some lane is active.
@@ -67,7 +67,8 @@ static void arrive(widener *w, int first, rf_instr *mask, rf_instr *cover, int c
     for (int i = 0; i < count; i++) {
         s++;
         rf_instr *value = rf_ir_splat(w->b, rf_copied(&w->c, values[i]), s->lanes);
-        s->value = s->value && s->lanes > 1 ? rf_ir_op(w->b, SELECT, cover, value, s->value) : value;
+        s->value =
+            s->value && s->lanes > 1 ? rf_ir_op(w->b, SELECT, cover, value, s->value) : value;
     }
 }
 
@@ -200,7 +201,8 @@ static void test_counter(widener *w, const rf_instr *old, rf_instr *loop, slot_s
     rf_carried carried = rf_carried_by(old);
     int exits = w->exits[old->id] - 1;
     if (stops->lanes > 1) {
-        arrive(w, exits, rf_ir_op(b, AND, entering, stops), entering, carried.count, carried.params);
+        arrive(w, exits, rf_ir_op(b, AND, entering, stops), entering, carried.count,
+               carried.params);
         w->active = rf_ir_op(b, AND, entering, goes_on);
         w->some_active = false;
         return;
@@ -286,7 +288,8 @@ static void copy_construct(widener *w, const rf_instr *old) {
     for (int i = 0; i < carried.count; i++)
         args[old->arg_count - carried.count + i] = given(w, carried.initial[i], carried.params[i]);
     rf_instr *copy = rf_copy_open(&w->c, old, old->arg_count, args);
-    rf_copy_bind(&w->c, old->body[0]->params.count, old->body[0]->params.at, copy->body[0]->params.at);
+    rf_copy_bind(&w->c, old->body[0]->params.count, old->body[0]->params.at,
+                 copy->body[0]->params.at);
     for (int i = 0; i < 2 && old->body[i]; i++) {
         if (i) rf_ir_else(w->b);
         rf_copy_region(&w->c, old->body[i]);
@@ -304,14 +307,16 @@ static void run_jump(widener *w, const rf_instr *jump) {
     bool exits = jump->op == RF_OP_EXIT;
     rf_instr **args = rf_copied_args(&w->c, jump);
     for (int i = 0; i < jump->arg_count; i++)
-        args[i] = given(w, jump->args[i], (exits ? target->results : rf_carried_by(target).params)[i]);
+        args[i] =
+            given(w, jump->args[i], (exits ? target->results : rf_carried_by(target).params)[i]);
     (exits ? rf_ir_exit : rf_ir_next)(w->b, w->c.values[target->id], jump->arg_count, args);
 }
 
 // ---- Memory
 
 // Element i of lane l is at i * lanes + l, so that a uniform index reaches one whole vector.
-static rf_instr *access_private(widener *w, const rf_instr *old, rf_instr *const *args) {
+static rf_instr *access_private(widener *w, const rf_instr *old, rf_instr *const *args,
+                                rf_instr *mask) {
     rf_builder *b = w->b;
     rf_object **wide = &w->c.objects[old->object->id];
     if (!*wide) {
@@ -320,24 +325,28 @@ static rf_instr *access_private(widener *w, const rf_instr *old, rf_instr *const
     }
     rf_dtype type = (*wide)->count > INT32_MAX ? RF_I64 : RF_I32;
     rf_instr *index = rf_ir_op(b, MUL, rf_ir_cast(b, args[0], type), rf_ir_int(b, type, w->lanes));
-    rf_instr *mask = index->lanes > 1 ? w->active : NULL;
-    if (mask) index = rf_ir_op(b, ADD, index, rf_ir_lane_id(b, type, w->lanes));
+    if (index->lanes > 1) index = rf_ir_op(b, ADD, index, rf_ir_lane_id(b, type, w->lanes));
     rf_instr *present = NULL;
     if (old->op != RF_OP_STORE || !mask) present = rf_ir_load(b, *wide, index, w->lanes, mask);
     if (old->op == RF_OP_LOAD) return present;
     rf_instr *value = old->op == RF_OP_STORE ? args[1] : rf_ir_op(b, ADD, present, args[1]);
-    value = rf_ir_splat(b, value, w->lanes);
-    rf_ir_store(b, *wide, index, mask ? value : rf_ir_op(b, SELECT, w->active, value, present), mask);
+    if (!mask) value = rf_ir_op(b, SELECT, w->active, value, present);
+    rf_ir_store(b, *wide, index, rf_ir_splat(b, value, w->lanes), mask);
     return present;
 }
 
 static rf_instr *access(widener *w, const rf_instr *old) {
     rf_instr **args = rf_copied_args(&w->c, old);
-    assert(old->arg_count == 1 + (old->op != RF_OP_LOAD)); // It has no mask of its own.
-    if (old->object->space == RF_SPACE_PRIVATE) return access_private(w, old, args);
+    int operands = old->op == RF_OP_LOAD ? 1 : 2;
+    rf_instr *mask = old->arg_count > operands ? args[operands] : NULL;
+    // A uniform index is good for every lane if it is good for one that is active.
+    if (args[0]->lanes > 1 || (mask && w->d.varying[old->id])) {
+        args[0] = rf_ir_splat(w->b, args[0], w->lanes);
+        mask = mask ? rf_ir_op(w->b, AND, w->active, mask) : w->active;
+    }
+    if (old->object->space == RF_SPACE_PRIVATE) return access_private(w, old, args, mask);
     assert(old->object->space == RF_SPACE_CONSTANT);
-    return rf_ir_load(w->b, rf_copied_object(&w->c, old->object), args[0], args[0]->lanes,
-                      args[0]->lanes > 1 ? w->active : NULL);
+    return rf_ir_load(w->b, rf_copied_object(&w->c, old->object), args[0], args[0]->lanes, mask);
 }
 
 // The builder widens all other operations to the lanes of their operands.
@@ -356,7 +365,8 @@ static bool rewrite(rf_copier *c, const rf_instr *instr) {
 
 static const rf_func *with_one_return(rf_arena *arena, const rf_func *func) {
     rf_builder b = rf_ir_begin(arena, func->name);
-    for (int i = 0; i < func->body.params.count; i++) rf_ir_param(&b, func->body.params.at[i]->type);
+    for (int i = 0; i < func->body.params.count; i++)
+        rf_ir_param(&b, func->body.params.at[i]->type);
     rf_instr **results = RF_NEW(arena, rf_instr *, (size_t)func->result_count);
     rf_ir_inline(&b, func, b.func->body.params.at, results);
     rf_ir_exit(&b, NULL, func->result_count, results);
@@ -383,5 +393,6 @@ void rf_inline_lanes(rf_builder *b, const rf_func *func, int lanes, rf_instr *co
     rf_copy_bind(&w.c, func->body.params.count, func->body.params.at, args);
     RF_EACH_INSTR (instr, &func->body)
         if (instr->next) rf_copy_or_rewrite(&w.c, instr);
-    for (int i = 0; i < func->result_count; i++) results[i] = rf_copied(&w.c, func->body.last->args[i]);
+    for (int i = 0; i < func->result_count; i++)
+        results[i] = rf_copied(&w.c, func->body.last->args[i]);
 }
