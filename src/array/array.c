@@ -1,0 +1,156 @@
+// Array handles: scopes, assignment and simple questions.
+#include "array/array.h"
+
+#include "graph/flush.h"
+
+static rf_node *hold(rf_node *node) {
+    node->handles++;
+    return rf_node_retain(node);
+}
+
+static void let_go(void *object) {
+    rf_node *node = object;
+    if (--node->handles == 0) {
+        node->variable = false;
+        rf_flush_forget(node);
+    }
+    rf_node_release(node);
+}
+
+static const rf_handle_kind array_kind = {"an array", let_go};
+
+rf_array rf_array_failed(rf_status status) { return (rf_array){rf_handle_failed(status)}; }
+
+rf_status rf_node_of(rf_array x, rf_node **out) {
+    rf_handle *handle;
+    RF_TRY(rf_handle_find(x.id, &array_kind, &handle));
+    *out = handle->object;
+    return RF_OK;
+}
+
+rf_array rf_array_of(rf_node *node) {
+    rf_flush_watch(node, false);
+    return (rf_array){rf_handle_new(&array_kind, hold(node))};
+}
+
+rf_array rf_read_only_array_of(rf_node *node) {
+    rf_array x = rf_array_of(node);
+    rf_handle *handle = rf_handle_peek(x.id);
+    if (handle) handle->read_only = true;
+    return x;
+}
+
+rf_status rf_node_to_write(rf_array x, rf_node **out) {
+    RF_TRY(rf_node_of(x, out));
+    if (!rf_handle_peek(x.id)->read_only) return RF_OK;
+    return rf_fail(
+        RF_ERR_HANDLE,
+        "the result of rf_slice or rf_table_get is read-only, since a write would not reach "
+        "where it came from; use rf_set_slice or rf_table_set, or write to an rf_copy");
+}
+
+rf_status rf_array_write(rf_array x, rf_status status, rf_node *value) {
+    rf_handle *handle = rf_handle_peek(x.id);
+    if (!handle || handle->kind != &array_kind) return status;
+    if (status != RF_OK) return handle->status = status;
+    rf_node *old = handle->object;
+    handle->object = hold(value);
+    old->variable = false;
+    rf_flush_forget(old);
+    let_go(old);
+    value->variable = true;
+    rf_flush_watch(value, true);
+    rf_flush(false);
+    return RF_OK;
+}
+
+rf_status rf_check_broadcasts_to(const rf_shape *shape, const rf_shape *target) {
+    bool fits = shape->rank <= target->rank;
+    for (int back = 1; fits && back <= shape->rank; back++) {
+        int64_t extent = shape->dim[shape->rank - back];
+        fits = extent == 1 || extent == target->dim[target->rank - back];
+    }
+    if (fits) return RF_OK;
+    return rf_fail(RF_ERR_SHAPE,
+                   "shape %s does not broadcast to %s: counting from the last axis, each extent "
+                   "must be the same or 1",
+                   rf_shape_text(shape).text, rf_shape_text(target).text);
+}
+
+rf_status rf_check_text(const char *text, const char *what) {
+    return text ? RF_OK : rf_fail(RF_ERR_ARGUMENT, "the %s is NULL", what);
+}
+
+rf_scope rf_scope_begin(void) {
+    RF_ENTER();
+    return (rf_scope){rf_scope_open()};
+}
+
+void rf_scope_end(rf_scope *scope) {
+    RF_ENTER();
+    if (!scope || !rf_handle_peek(scope->id)) return;
+    rf_scope_close(scope->id);
+    if (!rf_handle_peek(scope->id)) rf_flush(true);
+}
+
+uint64_t rf_keep_(uint64_t id) {
+    RF_ENTER_AS("rf_keep");
+    const rf_handle *handle = rf_handle_peek(id);
+    if (handle && handle->kind == &array_kind) rf_flush_watch(handle->object, true);
+    rf_handle_keep(id);
+    return id;
+}
+
+void rf_free_(uint64_t id) {
+    RF_ENTER_AS("rf_free");
+    bool live = rf_handle_peek(id);
+    rf_handle_free(id);
+    if (live) rf_flush(false);
+}
+
+rf_array rf_copy(rf_array x) {
+    RF_ENTER();
+    rf_node *node;
+    RF_TRY_ARRAY(rf_node_of(x, &node));
+    return rf_array_of(node);
+}
+
+rf_status rf_assign(rf_array x, rf_array value) {
+    RF_ENTER();
+    rf_node *old, *node = NULL;
+    rf_status status = rf_node_to_write(x, &old);
+    if (status == RF_OK) status = rf_node_of(value, &node);
+    return rf_array_write(x, status, node);
+}
+
+rf_dtype rf_dtype_of(rf_array x) {
+    RF_ENTER();
+    rf_node *node;
+    return rf_node_of(x, &node) == RF_OK ? node->type : 0;
+}
+
+rf_shape rf_shape_of(rf_array x) {
+    RF_ENTER();
+    rf_node *node;
+    return rf_node_of(x, &node) == RF_OK ? node->shape : (rf_shape){0};
+}
+
+int64_t rf_dim(rf_array x, int axis) {
+    RF_ENTER();
+    rf_node *node;
+    return rf_node_of(x, &node) == RF_OK && rf_check_axis(&axis, node->shape.rank) == RF_OK
+               ? node->shape.dim[axis]
+               : 0;
+}
+
+int64_t rf_size(rf_array x) {
+    RF_ENTER();
+    rf_node *node;
+    return rf_node_of(x, &node) == RF_OK ? node->size : 0;
+}
+
+const char *rf_device_of(rf_array x) {
+    RF_ENTER();
+    rf_node *node;
+    return rf_node_of(x, &node) == RF_OK ? node->device->name : "";
+}

@@ -1,0 +1,49 @@
+// Between array handles and the nodes that they hold.
+#ifndef RF_ARRAY_ARRAY_H
+#define RF_ARRAY_ARRAY_H
+
+#include <rafter.h>
+
+#include "array/map.h"
+#include "base/handle.h"
+#include "base/shape.h"
+#include "graph/node.h"
+
+// RF_TRY for a function that gives an array.
+#define RF_TRY_ARRAY(call)                                   \
+    do {                                                     \
+        rf_status tried_ = (call);                           \
+        if (tried_ != RF_OK) return rf_array_failed(tried_); \
+    } while (0)
+
+// A node reference that is dropped at the end of the block.
+#define RF_HELD __attribute__((cleanup(rf_drop_node))) rf_node *
+static inline void rf_drop_node(rf_node *const *node) { rf_node_release(*node); }
+
+// A scope for the handles that a call makes on the way to its result, which rf_array_result keeps.
+// Unlike the end of a user's scope, its end computes nothing.
+#define RF_TEMPORARIES \
+    __attribute__((cleanup(rf_end_temporaries), unused)) uint64_t temporaries_ = rf_scope_open()
+static inline void rf_end_temporaries(const uint64_t *scope) { rf_scope_close(*scope); }
+static inline rf_array rf_array_result(rf_array x) {
+    rf_handle_keep(x.id);
+    return x;
+}
+
+rf_status rf_node_of(rf_array x, rf_node **out); // Borrowed.
+rf_array rf_array_of(rf_node *node);             // Takes a reference of its own.
+rf_array rf_read_only_array_of(rf_node *node);
+rf_array rf_array_counting(rf_device *device, int64_t count); // 0, 1, 2, ... as int64.
+
+// A write goes in three steps: take the present value, work out the new one, and store it or, if
+// any step failed, leave the handle failed.
+rf_status rf_node_to_write(rf_array x, rf_node **out);
+rf_status rf_array_write(rf_array x, rf_status status, rf_node *value);
+
+// A new reference to an array or C number converted to `type`; it must be on the device already.
+rf_status rf_operand_node(rf_arg_ operand, rf_device *device, rf_dtype type, rf_node **out);
+
+rf_status rf_check_broadcasts_to(const rf_shape *shape, const rf_shape *target);
+rf_status rf_check_text(const char *text, const char *what); // Not NULL.
+
+#endif

@@ -1,0 +1,21 @@
+// The calls behind RF_CODE and RF_MAP.
+#include "array/array.h"
+
+void rf_register_(void *unit, const char *source, const char *file, int line, int order) {
+    RF_ENTER_AS("RF_CODE");
+    (void)rf_unit_add(unit, source, file, line, order);
+}
+
+rf_array rf_map_(void *unit, const char *expression, const char *names, int count,
+                 const rf_arg_ *args) {
+    RF_ENTER_AS("RF_MAP");
+    if (count < 0 || count > RF_MAX_ARGUMENTS)
+        return rf_array_failed(rf_fail(RF_ERR_ARGUMENT, "%d variables are over the limit of %d",
+                                       count, RF_MAX_ARGUMENTS));
+    rf_operand_type types[RF_MAX_ARGUMENTS];
+    for (int i = 0; i < count; i++) RF_TRY_ARRAY(rf_operand_type_of(args[i], &types[i]));
+    const rf_scalar_function *function;
+    RF_TRY_ARRAY(
+        rf_front_map(unit ? *(rf_unit **)unit : NULL, expression, names, count, types, &function));
+    return rf_map_function(function, count, args);
+}

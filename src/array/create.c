@@ -1,0 +1,84 @@
+// New arrays. Only rf_from takes memory before it must.
+#include "array/array.h"
+
+// C promises that a bool is 0 or 1; bytes from a file or another language may not be.
+static bool holds_only_truth_values(const unsigned char *data, int64_t count) {
+    unsigned char seen = 0;
+    for (int64_t i = 0; i < count; i++) seen |= data[i];
+    return seen <= 1;
+}
+
+rf_array rf_from(const void *data, rf_dtype type, rf_shape shape) {
+    RF_ENTER();
+    RF_TRY_ARRAY(rf_check_shape(type, &shape));
+    int64_t bytes = rf_shape_size(&shape) * (int64_t)rf_dtype_size(type);
+    if (bytes && !data)
+        return rf_array_failed(rf_fail(RF_ERR_ARGUMENT, "the data pointer is NULL"));
+    rf_device *device;
+    rf_span span = {0};
+    RF_TRY_ARRAY(rf_device_current(&device));
+    RF_TRY_ARRAY(rf_buffer_new(device, bytes, false, &span.buffer));
+
+    RF_HELD stored = NULL;
+    RF_HELD node = NULL;
+    rf_dtype held = type == RF_BOOL && !holds_only_truth_values(data, bytes) ? RF_U8 : type;
+    rf_status status = bytes ? rf_buffer_write(span, data, bytes) : RF_OK;
+    if (status == RF_OK) status = rf_node_stored(span, held, &shape, NULL, &stored);
+    rf_buffer_release(span.buffer);
+    if (status == RF_OK) status = rf_node_cast(stored, type, &node);
+    return status == RF_OK ? rf_array_of(node) : rf_array_failed(status);
+}
+
+rf_array rf_full(rf_dtype type, rf_shape shape, double value) {
+    RF_ENTER();
+    rf_device *device;
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(rf_check_shape(type, &shape));
+    RF_TRY_ARRAY(rf_device_current(&device));
+    RF_TRY_ARRAY(rf_node_fill(device, type, &shape,
+                              (uint64_t[]){rf_scalar_from_double(rf_part_type(type), value), 0},
+                              &node));
+    return rf_array_of(node);
+}
+
+rf_array rf_zeros(rf_dtype type, rf_shape shape) {
+    RF_ENTER();
+    return rf_full(type, shape, 0);
+}
+
+rf_array rf_ones(rf_dtype type, rf_shape shape) {
+    RF_ENTER();
+    return rf_full(type, shape, 1);
+}
+
+rf_array rf_array_counting(rf_device *device, int64_t count) {
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(rf_check_shape(RF_I64, &RF_SHAPE(count)));
+    RF_TRY_ARRAY(rf_node_iota(device, count, &node));
+    return rf_array_of(node);
+}
+
+rf_array rf_arange(rf_dtype type, int64_t n) {
+    RF_ENTER();
+    RF_TEMPORARIES;
+    rf_device *device;
+    RF_TRY_ARRAY(rf_device_current(&device));
+    return rf_array_result(rf_cast(rf_array_counting(device, n), type));
+}
+
+rf_array rf_eye(rf_dtype type, int64_t n) {
+    RF_ENTER();
+    RF_TEMPORARIES;
+    rf_array columns = rf_arange(RF_I64, n);
+    return rf_array_result(rf_cast(rf_equal(rf_reshape(columns, RF_SHAPE(n, 1)), columns), type));
+}
+
+// As NumPy has it: worked out in float64, with the last point exact, and integers rounded down.
+rf_array rf_linspace(rf_dtype type, double first, double last, int64_t n) {
+    RF_ENTER();
+    RF_TEMPORARIES;
+    rf_array i = rf_arange(RF_F64, n);
+    rf_array points = rf_add(rf_mul(i, n > 1 ? (last - first) / (double)(n - 1) : 0), first);
+    if (n > 1) points = rf_where(rf_equal(i, n - 1), last, points);
+    return rf_array_result(rf_cast(rf_is_integer(type) ? rf_floor(points) : points, type));
+}

@@ -1,0 +1,124 @@
+// Computing arrays, waiting for them, and moving their values.
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/array.h"
+#include "graph/eval.h"
+#include "graph/fault.h"
+
+// Up to this many bytes, the host converts what it reads, which saves compiling a kernel.
+enum { CONVERTED_ON_HOST = 4096 };
+
+rf_status rf_eval(rf_array x) {
+    RF_ENTER();
+    rf_node *node;
+    RF_TRY(rf_node_of(x, &node));
+    return rf_evaluate(1, &node);
+}
+
+// Each device's nodes are planned together. The list is reordered.
+static rf_status evaluate_by_device(int count, rf_node **nodes) {
+    for (int first = 0, end = 0; first < count; first = end) {
+        for (int i = first; i < count; i++) {
+            rf_node *node = nodes[i];
+            if (node->device != nodes[first]->device) continue;
+            nodes[i] = nodes[end];
+            nodes[end++] = node;
+        }
+        RF_TRY(rf_evaluate(end - first, nodes + first));
+    }
+    return RF_OK;
+}
+
+rf_status rf_eval_all(int count, const rf_array *arrays) {
+    RF_ENTER();
+    if (count < 0 || (count && !arrays))
+        return rf_fail(RF_ERR_ARGUMENT, "the count is negative or the list is NULL");
+    rf_node **nodes = calloc((size_t)count + 1, sizeof(rf_node *));
+    rf_status status = nodes ? RF_OK : rf_out_of_memory();
+    for (int i = 0; i < count && status == RF_OK; i++) status = rf_node_of(arrays[i], &nodes[i]);
+    if (status == RF_OK) status = evaluate_by_device(count, nodes);
+    free(nodes);
+    return status;
+}
+
+rf_status rf_sync(void) {
+    RF_ENTER();
+    return rf_fault_check_all();
+}
+
+rf_array rf_to(rf_array x, const char *device) {
+    RF_ENTER();
+    rf_node *source;
+    rf_device *target;
+    RF_TRY_ARRAY(rf_node_of(x, &source));
+    RF_TRY_ARRAY(rf_check_text(device, "device's name"));
+    RF_TRY_ARRAY(rf_device_find(device, &target));
+    if (target == source->device) return rf_array_of(source);
+
+    rf_span span = {0};
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(rf_evaluate(1, &source));
+    RF_TRY_ARRAY(rf_buffer_new(target, rf_node_bytes(source), false, &span.buffer));
+    rf_status status =
+        source->size ? rf_buffer_copy(span, source->as.stored.span, rf_node_bytes(source)) : RF_OK;
+    if (status == RF_OK)
+        status = rf_node_stored(span, source->type, &source->shape, source->as.stored.fault, &node);
+    rf_buffer_release(span.buffer);
+    return status == RF_OK ? rf_array_of(node) : rf_array_failed(status);
+}
+
+static rf_status read_and_convert(rf_node *node, char *data, rf_dtype type) {
+    char raw[CONVERTED_ON_HOST];
+    size_t from = rf_dtype_size(node->type), to = rf_dtype_size(type);
+    RF_TRY(rf_node_read(node, raw));
+    for (size_t i = 0; i < (size_t)node->size; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, raw + i * from, from);
+        bits = rf_scalar_cast(bits, node->type, type);
+        memcpy(data + i * to, &bits, to);
+    }
+    return RF_OK;
+}
+
+rf_status rf_read(rf_array x, void *data, rf_dtype type, int64_t count) {
+    RF_ENTER();
+    rf_node *node;
+    RF_TRY(rf_node_of(x, &node));
+    RF_TRY(rf_check_shape(type, &node->shape));
+    if (count != node->size)
+        return rf_fail(RF_ERR_SHAPE,
+                       "the count is %" PRId64 ", but shape %s has %" PRId64 " elements", count,
+                       rf_shape_text(&node->shape).text, node->size);
+    if (count && !data) return rf_fail(RF_ERR_ARGUMENT, "the data pointer is NULL");
+    if (type == node->type) return rf_node_read(node, data);
+    if (rf_node_bytes(node) <= CONVERTED_ON_HOST && !rf_is_complex(type) &&
+        !rf_is_complex(node->type))
+        return read_and_convert(node, data, type);
+    RF_HELD converted = NULL;
+    RF_TRY(rf_node_cast(node, type, &converted));
+    return rf_node_read(converted, data);
+}
+
+static rf_status read_item(rf_array x, double *value) {
+    rf_node *node;
+    RF_TRY(rf_node_of(x, &node));
+    if (node->size != 1)
+        return rf_fail(RF_ERR_SHAPE,
+                       "shape %s has %" PRId64
+                       " elements, not one; use rf_read, or reduce or slice it first",
+                       rf_shape_text(&node->shape).text, node->size);
+    if (rf_is_complex(node->type))
+        return rf_fail(
+            RF_ERR_TYPE,
+            "a complex number does not fit a double; use rf_real and rf_imag, or rf_read");
+    return rf_read(x, value, RF_F64, 1);
+}
+
+double rf_item(rf_array x) {
+    RF_ENTER();
+    double value;
+    return read_item(x, &value) == RF_OK ? value : NAN;
+}

@@ -1,0 +1,177 @@
+// Reductions. The planner knows four; the rest are written with those, and fuse like any user's
+// code.
+#include "array/array.h"
+#include "array/axes.h"
+
+typedef struct {
+    rf_array x;
+    rf_dtype type;
+    rf_axis_set axes;
+    rf_shape reduced; // x's shape with the kept axes as 1.
+    int64_t count;    // Of the elements that go into each result.
+    rf_device *device;
+    int correction;
+} request;
+
+// Gives a result with the reduced axes as 1. It may make any handles.
+typedef rf_array formula(const request *r);
+
+static rf_array reduce(rf_array x, rf_axes axes, int correction, formula *compute) {
+    RF_TEMPORARIES;
+    rf_node *node;
+    RF_TRY_ARRAY(rf_node_of(x, &node));
+    request r = {.x = x,
+                 .type = node->type,
+                 .reduced = node->shape,
+                 .device = node->device,
+                 .correction = correction};
+    RF_TRY_ARRAY(rf_axes_resolve(axes, node->shape.rank, &r.axes));
+    rf_shape result = {0};
+    for (int a = 0; a < node->shape.rank; a++) {
+        if (r.axes.mask >> a & 1) continue;
+        result.dim[result.rank++] = node->shape.dim[a];
+        r.reduced.dim[a] = 1;
+    }
+    r.count = rf_shape_size(&r.reduced);
+    return rf_array_result(r.axes.keep ? rf_copy(compute(&r)) : rf_reshape(compute(&r), result));
+}
+
+static rf_array widened(rf_array x) { return rf_is_half(rf_dtype_of(x)) ? rf_cast(x, RF_F32) : x; }
+
+static rf_array combine(const request *r, rf_op op, rf_array x) {
+    rf_node *source;
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(rf_node_of(widened(x), &source));
+    RF_TRY_ARRAY(rf_node_reduce(source, op, r->axes.mask, &node));
+    return rf_array_of(node);
+}
+
+static rf_array total(const request *r, rf_op op) {
+    rf_dtype type = rf_is_unsigned(r->type) ? RF_U64 : r->type <= RF_I64 ? RF_I64 : r->type;
+    return rf_cast(combine(r, op, rf_cast(r->x, type)), type);
+}
+
+static rf_array sum(const request *r) { return total(r, RF_OP_ADD); }
+static rf_array prod(const request *r) { return total(r, RF_OP_MUL); }
+
+static rf_dtype mean_type(const request *r) { return r->type <= RF_U64 ? RF_F64 : r->type; }
+static rf_array inexact(const request *r) { return widened(rf_cast(r->x, mean_type(r))); }
+static rf_array average(const request *r, rf_array x, int64_t count) {
+    return rf_div(combine(r, RF_OP_ADD, x), (double)count);
+}
+static rf_array mean(const request *r) {
+    return rf_cast(average(r, inexact(r), r->count), mean_type(r));
+}
+
+// In two passes: subtracting the squared mean would lose every digit where the mean is large.
+static rf_array wide_variance(const request *r) {
+    rf_array x = inexact(r), deviation = rf_sub(x, average(r, x, r->count));
+    rf_array squares = rf_is_complex(r->type)
+                           ? rf_add(rf_square(rf_real(deviation)), rf_square(rf_imag(deviation)))
+                           : rf_square(deviation);
+    return average(r, squares, r->count > r->correction ? r->count - r->correction : 0);
+}
+
+static rf_array var(const request *r) {
+    return rf_cast(wide_variance(r), rf_part_type(mean_type(r)));
+}
+static rf_array std(const request *r) {
+    return rf_cast(rf_sqrt(wide_variance(r)), rf_part_type(mean_type(r)));
+}
+
+static rf_status check_real(rf_dtype type) {
+    return rf_is_complex(type)
+               ? rf_fail(RF_ERR_TYPE, "complex numbers have no order; take rf_abs or rf_real first")
+               : RF_OK;
+}
+
+static rf_array extreme(const request *r, rf_op op) {
+    RF_TRY_ARRAY(check_real(r->type));
+    if (r->count == 0)
+        return rf_array_failed(
+            rf_fail(RF_ERR_SHAPE, "an empty axis has no least or greatest element"));
+    return rf_cast(combine(r, op, r->x), r->type);
+}
+
+static rf_array min(const request *r) { return extreme(r, RF_OP_MIN); }
+static rf_array max(const request *r) { return extreme(r, RF_OP_MAX); }
+
+static rf_array first_place_of(const request *r, rf_array value) {
+    rf_array found = rf_equal(r->x, value);
+    if (rf_is_float(r->type)) found = rf_logical_or(found, rf_isnan(r->x));
+    rf_array places = rf_reshape(rf_array_counting(r->device, r->count), r->reduced);
+    return combine(r, RF_OP_MIN, rf_where(found, places, INT64_MAX));
+}
+
+static rf_array argmin(const request *r) { return first_place_of(r, min(r)); }
+static rf_array argmax(const request *r) { return first_place_of(r, max(r)); }
+static rf_array all(const request *r) { return combine(r, RF_OP_MIN, rf_cast(r->x, RF_BOOL)); }
+static rf_array any(const request *r) { return combine(r, RF_OP_MAX, rf_cast(r->x, RF_BOOL)); }
+static rf_array count_nonzero(const request *r) {
+    return combine(r, RF_OP_ADD, rf_cast(rf_cast(r->x, RF_BOOL), RF_I64));
+}
+
+static rf_array logsumexp(const request *r) {
+    RF_TRY_ARRAY(check_real(r->type));
+    rf_array x = inexact(r), top = combine(r, RF_OP_MAX, x);
+    rf_array shift = rf_where(rf_isfinite(top), top, 0); // Infinity minus infinity is NaN.
+    return rf_cast(rf_add(rf_log(combine(r, RF_OP_ADD, rf_exp(rf_sub(x, shift)))), shift),
+                   mean_type(r));
+}
+
+static rf_array softmax(const request *r) {
+    RF_TRY_ARRAY(check_real(r->type));
+    if (__builtin_popcount(r->axes.mask) != 1)
+        return rf_array_failed(rf_fail(RF_ERR_ARGUMENT, "it takes exactly one axis"));
+    rf_array x = inexact(r), weights = rf_exp(rf_sub(x, combine(r, RF_OP_MAX, x)));
+    return rf_cast(rf_div(weights, combine(r, RF_OP_ADD, weights)), mean_type(r));
+}
+
+#define REDUCTION(name)                            \
+    rf_array rf_##name(rf_array x, rf_axes axes) { \
+        RF_ENTER();                                \
+        return reduce(x, axes, 0, name);           \
+    }
+REDUCTION(sum)
+REDUCTION(prod)
+REDUCTION(mean)
+REDUCTION(min)
+REDUCTION(max)
+REDUCTION(argmin)
+REDUCTION(argmax)
+REDUCTION(all)
+REDUCTION(any)
+REDUCTION(count_nonzero)
+REDUCTION(logsumexp)
+
+rf_array rf_var(rf_array x, rf_axes axes, int correction) {
+    RF_ENTER();
+    return reduce(x, axes, correction, var);
+}
+
+rf_array rf_std(rf_array x, rf_axes axes, int correction) {
+    RF_ENTER();
+    return reduce(x, axes, correction, std);
+}
+
+rf_array rf_softmax(rf_array x, rf_axes axis) {
+    RF_ENTER();
+    return reduce(x, RF_KEEP(axis), 0, softmax);
+}
+
+static rf_array sum_in_own_type(const request *r) { return combine(r, RF_OP_ADD, r->x); }
+
+rf_array rf_dot(rf_array a, rf_array b) {
+    RF_ENTER();
+    RF_TEMPORARIES;
+    rf_node *x, *y;
+    RF_TRY_ARRAY(rf_node_of(a, &x));
+    RF_TRY_ARRAY(rf_node_of(b, &y));
+    if (x->shape.rank != 1 || !rf_shape_equal(&x->shape, &y->shape))
+        return rf_array_failed(
+            rf_fail(RF_ERR_SHAPE, "it takes two vectors of one length, not shapes %s and %s",
+                    rf_shape_text(&x->shape).text, rf_shape_text(&y->shape).text));
+    rf_dtype type = rf_promote(x->type, y->type);
+    return rf_array_result(
+        rf_cast(reduce(rf_mul(widened(a), widened(b)), 0, 0, sum_in_own_type), type));
+}

@@ -1,0 +1,100 @@
+// Tables: named arrays, in order.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/array.h"
+#include "base/dict.h"
+
+typedef struct {
+    const char *name;
+    rf_node *node;
+} column;
+
+typedef struct {
+    rf_arena arena;
+    RF_LIST(column *) columns;
+    rf_dict by_name;
+} contents;
+
+static void release(void *object) {
+    contents *table = object;
+    for (int i = 0; i < table->columns.count; i++) rf_node_release(table->columns.at[i]->node);
+    rf_arena_free(&table->arena);
+    free(table);
+}
+
+static const rf_handle_kind table_kind = {"a table", release};
+
+static rf_status contents_of(rf_table table, contents **out) {
+    rf_handle *handle;
+    RF_TRY(rf_handle_find(table.id, &table_kind, &handle));
+    *out = handle->object;
+    return RF_OK;
+}
+
+rf_table rf_table_new(void) {
+    RF_ENTER();
+    contents *table = calloc(1, sizeof *table);
+    return (rf_table){table ? rf_handle_new(&table_kind, table)
+                            : rf_handle_failed(rf_out_of_memory())};
+}
+
+const char *rf_table_name(rf_table table, int index) {
+    RF_ENTER();
+    contents *t;
+    return contents_of(table, &t) == RF_OK && index >= 0 && index < t->columns.count
+               ? t->columns.at[index]->name
+               : NULL;
+}
+
+static rf_status no_such_name(const contents *table, const char *name) {
+    char names[512] = "";
+    size_t length = 0;
+    for (int i = 0; i < table->columns.count && length < sizeof names; i++)
+        length += (size_t)snprintf(names + length, sizeof names - length, "%s\"%s\"", i ? ", " : "",
+                                   table->columns.at[i]->name);
+    return rf_fail(RF_ERR_ARGUMENT, "the table has no array named \"%s\"; it has %s%s", name,
+                   length ? names : "none", length < sizeof names ? "" : "...");
+}
+
+rf_array rf_table_get(rf_table table, const char *name) {
+    RF_ENTER();
+    contents *t;
+    RF_TRY_ARRAY(contents_of(table, &t));
+    RF_TRY_ARRAY(rf_check_text(name, "name"));
+    const column *found = rf_dict_get(&t->by_name, name, strlen(name));
+    return found ? rf_read_only_array_of(found->node) : rf_array_failed(no_such_name(t, name));
+}
+
+typedef struct {
+    contents *table;
+    const char *name;
+    rf_node *node;
+} setting;
+
+static void set(void *context) {
+    const setting *s = context;
+    contents *t = s->table;
+    size_t length = strlen(s->name);
+    column *found = rf_dict_get(&t->by_name, s->name, length);
+    if (!found) {
+        found = RF_NEW(&t->arena, column, 1);
+        found->name = rf_clone_text(&t->arena, s->name, length);
+        RF_PUSH(&t->arena, t->columns, found);
+        rf_dict_set(&t->by_name, &t->arena, s->name, length, found);
+    }
+    rf_node_retain(s->node);
+    rf_node_release(found->node);
+    found->node = s->node;
+}
+
+rf_status rf_table_set(rf_table table, const char *name, rf_array x) {
+    RF_ENTER();
+    setting s = {.name = name};
+    RF_TRY(contents_of(table, &s.table));
+    rf_status status = rf_check_text(name, "name");
+    if (status == RF_OK) status = rf_node_of(x, &s.node);
+    if (status == RF_OK) status = rf_attempt(set, &s);
+    return rf_handle_peek(table.id)->status = status;
+}

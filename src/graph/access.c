@@ -1,0 +1,378 @@
+// Addresses, loads and stores.
+//
+// A chunk is read or written in one piece where its addresses are consecutive, which they are if no
+// quotient in the address changes within it. For a GPU that is settled here, from alignment; a CPU
+// tests it as it runs. Otherwise each lane has its own address.
+#include "graph/generate.h"
+
+enum { SMALL_EXTENT = 4, UNKNOWN = -1 };
+
+rf_instr *rf_index_constant(rf_generator *g, int64_t value) {
+    return rf_ir_int(&g->b, g->index_type, value);
+}
+
+rf_instr *rf_argument(rf_generator *g, rf_dtype type, uint64_t bits) {
+    RF_PUSH(g->lasting, g->launch->params, bits);
+    return rf_ir_param(&g->b, type);
+}
+
+rf_instr *rf_index_argument(rf_generator *g, int64_t value) {
+    return rf_argument(g, g->index_type, rf_scalar_from_int(g->index_type, value));
+}
+
+// One argument for each distinct key, so that equal index arithmetic is shared.
+static rf_instr *shared_argument(rf_generator *g, int64_t role, int64_t owner, int64_t value) {
+    int64_t key[] = {role, owner};
+    rf_instr *argument = rf_dict_get(&g->sizes, key, sizeof key);
+    if (!argument)
+        rf_dict_set(&g->sizes, g->b.arena, key, sizeof key, argument = rf_index_argument(g, value));
+    return argument;
+}
+
+enum { EXTENT, MULTIPLIER, SHIFT, OFFSET };
+
+static rf_instr *extent_value(rf_generator *g, int64_t extent) {
+    return extent <= SMALL_EXTENT ? rf_index_constant(g, extent)
+                                  : shared_argument(g, EXTENT, extent, extent);
+}
+
+rf_object *rf_global(rf_generator *g, const rf_node *node, bool record) {
+    // An output that takes over an input's buffer is the same object, so no two objects overlap.
+    int step = node->position;
+    for (int i = 0; i < g->stage->outputs.count && !record; i++)
+        if (g->stage->outputs.at[i].placement.reuses == step)
+            step = g->stage->outputs.at[i].placement.step;
+    for (int i = 0; i < g->globals.count; i++)
+        if (g->launch->globals.at[i].step == step && g->launch->globals.at[i].record == record)
+            return g->globals.at[i];
+    rf_object *object =
+        rf_ir_object(&g->b, (rf_object){.type = record ? RF_I64 : rf_part_type(node->type)});
+    RF_PUSH(g->lasting, g->launch->globals, (rf_binding){step, record});
+    RF_PUSH(g->b.arena, g->globals, object);
+    return object;
+}
+
+// ---- How an address changes from lane to lane
+
+// With every quotient held still.
+static int64_t lane_stride(const rf_form *form, unsigned along) {
+    for (int i = 0; i < form->count; i++)
+        if (form->summands[i].variable->kind == RF_AXIS &&
+            form->summands[i].variable->axes == along)
+            return form->summands[i].scale;
+    return 0;
+}
+
+// A form's value in the first lane of a GPU's chunk, modulo the lanes.
+static int residue(const rf_generator *g, const rf_form *form, unsigned along) {
+    int last = g->schedule.lanes - 1;
+    for (int i = 0; i < form->count; i++) {
+        const rf_variable *v = form->summands[i].variable;
+        if ((v->kind != RF_AXIS || v->axes != along) && (form->summands[i].scale & last))
+            return UNKNOWN;
+    }
+    return (int)(form->constant & last);
+}
+
+// The one lane of a GPU's chunk at which a variable can change: 0 for none, or UNKNOWN.
+static int variable_seam(const rf_generator *g, const rf_variable *v, unsigned along);
+
+static int seam(const rf_generator *g, const rf_form *form, unsigned along) {
+    int found = 0;
+    for (int i = 0; i < form->count; i++) {
+        int lane = variable_seam(g, form->summands[i].variable, along);
+        if (lane == UNKNOWN || (lane && found && lane != found)) return UNKNOWN;
+        if (lane) found = lane;
+    }
+    return found;
+}
+
+static int variable_seam(const rf_generator *g, const rf_variable *v, unsigned along) {
+    int lanes = g->schedule.lanes;
+    if (v->kind == RF_AXIS || !(v->axes & along)) return 0;
+    if (v->kind == RF_GATHERED || rf_on_cpu(g) || seam(g, v->dividend, along) != 0) return UNKNOWN;
+    int64_t stride = lane_stride(v->dividend, along);
+    int first = residue(g, v->dividend, along);
+    if (stride == 0) return 0;
+    return stride != 1 || first == UNKNOWN || v->divisor % lanes ? UNKNOWN
+                                                                 : (lanes - first) % lanes;
+}
+
+// ---- Addresses
+
+// Exact for x below half the range of its type, which is how the index type is chosen.
+static rf_instr *divide(rf_generator *g, rf_instr *x, const rf_variable *v) {
+    rf_builder *b = &g->b;
+    if (v->most == 1)
+        return rf_ir_cast(b, rf_ir_op(b, LE, extent_value(g, v->divisor), x), g->index_type);
+    int shift = 63 - __builtin_clzll((uint64_t)v->divisor - 1);
+    int width = 8 * (int)rf_dtype_size(g->index_type);
+    __extension__ unsigned __int128 power = (unsigned __int128)1 << (width + shift);
+    int64_t multiplier = (int64_t)((power - 1) / (uint64_t)v->divisor + 1);
+    bool small = v->divisor <= SMALL_EXTENT;
+    rf_instr *high = rf_ir_op(b, MULHI, x,
+                              small ? rf_index_constant(g, multiplier)
+                                    : shared_argument(g, MULTIPLIER, v->divisor, multiplier));
+    return rf_ir_op(b, SHR, high,
+                    small ? rf_index_constant(g, shift)
+                          : shared_argument(g, SHIFT, v->divisor, shift));
+}
+
+static rf_instr *form_at(rf_generator *g, rf_chunk *chunk, const rf_form *form, rf_instr *lane);
+
+static rf_instr *variable_at(rf_generator *g, rf_chunk *chunk, const rf_variable *v,
+                             rf_instr *lane) {
+    if (v->kind == RF_AXIS) {
+        rf_instr *first = v->axes == RF_KEPT ? chunk->kept : chunk->reduced;
+        return v->axes == chunk->along ? rf_ir_op(&g->b, ADD, first, lane) : first;
+    }
+    if (variable_seam(g, v, chunk->along) == 0) lane = rf_index_constant(g, 0);
+    if (v->kind == RF_QUOTIENT) return divide(g, form_at(g, chunk, v->dividend, lane), v);
+    const rf_pack *indices = rf_value(g, chunk, v->term);
+    if (indices->staged) return rf_ir_load(&g->b, indices->staged, lane, 1, NULL);
+    return rf_pack_at(indices, rf_ir_is_const(lane) ? (int)lane->bits : 0).part[0];
+}
+
+static rf_instr *form_at(rf_generator *g, rf_chunk *chunk, const rf_form *form, rf_instr *lane) {
+    rf_builder *b = &g->b;
+    rf_instr *sum = rf_index_constant(g, 0);
+    for (int i = 0; i < form->count; i++) {
+        rf_summand s = form->summands[i];
+        rf_instr *value = variable_at(g, chunk, s.variable, lane);
+        rf_instr *product =
+            rf_ir_op(b, MUL, value, extent_value(g, s.scale < 0 ? -s.scale : s.scale));
+        sum = rf_ir_apply(b, s.scale < 0 ? RF_OP_SUB : RF_OP_ADD, (rf_instr *[]){sum, product});
+    }
+    return form->constant
+               ? rf_ir_op(b, ADD, sum, shared_argument(g, OFFSET, (intptr_t)form, form->constant))
+               : sum;
+}
+
+static rf_instr *form_in_lane(rf_generator *g, rf_chunk *chunk, const rf_form *form, int lane) {
+    return form_at(g, chunk, form, rf_index_constant(g, lane));
+}
+
+// Whether no quotient changes within a CPU's chunk. Each is monotonic once those in it hold still,
+// so its ends tell. Also computes gathered indices, which must be ready before any branch.
+static rf_instr *holds_still(rf_generator *g, rf_chunk *chunk, const rf_form *form) {
+    rf_builder *b = &g->b;
+    rf_instr *still = rf_ir_int(b, RF_BOOL, 1);
+    for (int i = 0; i < form->count; i++) {
+        const rf_variable *v = form->summands[i].variable;
+        if (v->kind == RF_GATHERED && rf_value(g, chunk, v->term)->staged)
+            still = rf_ir_int(b, RF_BOOL, 0);
+        if (v->kind != RF_QUOTIENT) continue;
+        still = rf_ir_op(b, AND, still, holds_still(g, chunk, v->dividend));
+        if (!lane_stride(v->dividend, chunk->along)) continue;
+        rf_instr *first = variable_at(g, chunk, v, rf_index_constant(g, 0));
+        rf_instr *last = variable_at(g, chunk, v, rf_index_constant(g, g->schedule.lanes - 1));
+        still = rf_ir_op(b, AND, still, rf_ir_op(b, EQ, first, last));
+    }
+    return still;
+}
+
+// ---- Runs of consecutive elements, of any type
+
+static rf_instr *part_index(rf_generator *g, rf_dtype type, rf_instr *index) {
+    return rf_ir_op(&g->b, MUL, index, rf_index_constant(g, rf_part_count(type)));
+}
+
+static rf_instr *load_run(rf_generator *g, rf_object *object, rf_dtype type, rf_instr *index,
+                          int lanes) {
+    return rf_ir_load(&g->b, object, part_index(g, type, index), lanes * rf_part_count(type), NULL);
+}
+
+static rf_number elements_of(rf_generator *g, rf_instr *run, rf_dtype type, int first, int lanes) {
+    rf_number x = {.type = type};
+    int parts = rf_part_count(type);
+    for (int p = 0; p < parts; p++)
+        x.part[p] = rf_ir_pick(&g->b, run, first * parts + p, parts, lanes);
+    return x;
+}
+
+static rf_instr *run_of(rf_generator *g, rf_number x, int lanes) {
+    rf_instr *real = rf_ir_splat(&g->b, x.part[0], lanes);
+    return rf_is_complex(x.type) ? rf_ir_zip(&g->b, real, rf_ir_splat(&g->b, x.part[1], lanes))
+                                 : real;
+}
+
+static rf_object *staging(rf_generator *g, rf_dtype type) {
+    return rf_ir_object(&g->b,
+                        (rf_object){.space = RF_SPACE_PRIVATE,
+                                    .type = rf_part_type(type),
+                                    .count = (int64_t)g->schedule.lanes * rf_part_count(type)});
+}
+
+static rf_instr *open_lane_loop(rf_generator *g, rf_instr *first) {
+    rf_instr *end = rf_index_constant(g, g->schedule.lanes);
+    return rf_ir_for(&g->b, first, end, rf_index_constant(g, 1), 0, NULL)->body[0]->params.at[0];
+}
+
+// ---- Loads
+
+static rf_instr *fetch_run(rf_generator *g, const rf_term *term, rf_instr *index, int lanes) {
+    rf_builder *b = &g->b;
+    if (term->kind == RF_TERM_LOAD)
+        return load_run(g, rf_global(g, term->node, false), term->node->type, index, lanes);
+    return rf_ir_op(b, ADD, rf_ir_cast(b, index, RF_I64), rf_ir_lane_id(b, RF_I64, lanes));
+}
+
+static rf_number fetch_one(rf_generator *g, const rf_term *term, rf_instr *index) {
+    return elements_of(g, fetch_run(g, term, index, 1), term->node->type, 0, 1);
+}
+
+static rf_instr *fetch_lane_by_lane(rf_generator *g, rf_chunk *chunk, const rf_term *term,
+                                    const rf_form *address) {
+    rf_dtype type = term->node->type;
+    rf_object *lanes = staging(g, type);
+    rf_instr *lane = open_lane_loop(g, rf_index_constant(g, 0));
+    rf_instr *element = fetch_run(g, term, form_at(g, chunk, address, lane), 1);
+    rf_ir_store(&g->b, lanes, part_index(g, type, lane), element, NULL);
+    rf_ir_close(&g->b);
+    return load_run(g, lanes, type, rf_index_constant(g, 0), g->schedule.lanes);
+}
+
+static rf_number fetch_on_cpu(rf_generator *g, rf_chunk *chunk, const rf_term *term,
+                              const rf_form *address) {
+    rf_builder *b = &g->b;
+    int lanes = g->schedule.lanes;
+    int64_t stride = lane_stride(address, chunk->along);
+    rf_instr *still = holds_still(g, chunk, address), *run;
+    bool known = rf_ir_is_const(still);
+    if ((stride != 0 && stride != 1) || (known && !still->bits))
+        return elements_of(g, fetch_lane_by_lane(g, chunk, term, address), term->node->type, 0,
+                           lanes);
+    rf_instr *branch = known ? NULL : rf_ir_if(b, still),
+             *first = form_in_lane(g, chunk, address, 0);
+    run = stride ? fetch_run(g, term, first, lanes) : run_of(g, fetch_one(g, term, first), lanes);
+    if (branch) {
+        rf_ir_exit(b, branch, 1, &run);
+        rf_ir_else(b);
+        rf_ir_exit(b, branch, 1, (rf_instr *[]){fetch_lane_by_lane(g, chunk, term, address)});
+        rf_ir_close(b);
+        run = branch->results[0];
+    }
+    return elements_of(g, run, term->node->type, 0, lanes);
+}
+
+// How far a GPU's chunk starts past an aligned run of the node's memory. It may then be read as the
+// end of one aligned run and the start of another. UNKNOWN if it cannot be.
+static int misalignment(const rf_generator *g, const rf_chunk *chunk, const rf_node *node,
+                        const rf_form *address) {
+    int lanes = g->schedule.lanes;
+    int first = residue(g, address, chunk->along), changes_at = seam(g, address, chunk->along);
+    int64_t offset = node->kind == RF_NODE_STORED
+                         ? node->as.stored.span.offset / (int64_t)rf_dtype_size(node->type)
+                         : 0;
+    if (lane_stride(address, chunk->along) != 1 || first == UNKNOWN || changes_at == UNKNOWN)
+        return UNKNOWN;
+    if (changes_at == 0 && (first + offset) % lanes == 0) return 0;
+    bool runs_exist = first && offset % lanes == 0 && node->size % lanes == 0;
+    return runs_exist && (changes_at == 0 || changes_at == lanes - first) ? first : UNKNOWN;
+}
+
+static rf_pack fetch_on_gpu(rf_generator *g, rf_chunk *chunk, const rf_term *term,
+                            const rf_form *address) {
+    int lanes = g->schedule.lanes;
+    bool uniform = !lane_stride(address, chunk->along) && !seam(g, address, chunk->along);
+    int skew = term->kind == RF_TERM_LOAD ? misalignment(g, chunk, term->node, address) : UNKNOWN;
+    rf_pack pack = {.count = uniform ? 1 : lanes};
+    rf_instr *run = NULL;
+    for (int lane = 0; lane < pack.count; lane++) {
+        int within = (lane + skew) % lanes;
+        if (skew == UNKNOWN) {
+            pack.at[lane] = fetch_one(g, term, form_in_lane(g, chunk, address, lane));
+            continue;
+        }
+        if (lane == 0 || within == 0) {
+            rf_instr *index = form_in_lane(g, chunk, address, lane);
+            run = fetch_run(g, term, rf_ir_op(&g->b, SUB, index, rf_index_constant(g, within)),
+                            lanes);
+        }
+        pack.at[lane] = elements_of(g, run, term->node->type, within, 1);
+    }
+    return pack;
+}
+
+static bool has_lanes(const rf_generator *g, const rf_chunk *chunk, const rf_form *address) {
+    return g->schedule.lanes > 1 && (address->axes & chunk->along);
+}
+
+rf_pack rf_fetch(rf_generator *g, rf_chunk *chunk, const rf_term *term) {
+    const rf_form *address = rf_form_substitute(g->algebra, term->address, g->flat);
+    if (!has_lanes(g, chunk, address))
+        return (rf_pack){1, {fetch_one(g, term, form_in_lane(g, chunk, address, 0))}, NULL};
+    if (rf_on_cpu(g)) return (rf_pack){1, {fetch_on_cpu(g, chunk, term, address)}, NULL};
+    return fetch_on_gpu(g, chunk, term, address);
+}
+
+// ---- Stores
+
+typedef struct {
+    rf_chunk *chunk;
+    const rf_node *node;
+    const rf_form *address;
+    rf_instr *offset;
+} destination;
+
+static void put_run(rf_generator *g, const destination *to, rf_instr *lane, rf_instr *run) {
+    rf_builder *b = &g->b;
+    rf_object *object = rf_global(g, to->node, false);
+    rf_instr *index = form_at(g, to->chunk, to->address, lane);
+    index = part_index(g, to->node->type, to->offset ? rf_ir_op(b, ADD, index, to->offset) : index);
+    if (to->node->kind != RF_NODE_SCATTER) {
+        rf_ir_store(b, object, index, run, NULL);
+        return;
+    }
+    for (int p = 0; p < run->lanes; p++)
+        rf_ir_atomic(b, RF_OP_ATOMIC_ADD, object, rf_ir_op(b, ADD, index, rf_index_constant(g, p)),
+                     rf_ir_pick(b, run, p, 1, 1));
+}
+
+static void put_on_gpu(rf_generator *g, const destination *to, const rf_pack *value) {
+    int lanes = g->schedule.lanes, parts = rf_part_count(to->node->type);
+    if (misalignment(g, to->chunk, to->node, to->address) != 0) {
+        for (int lane = 0; lane < lanes; lane++)
+            put_run(g, to, rf_index_constant(g, lane), run_of(g, rf_pack_at(value, lane), 1));
+        return;
+    }
+    rf_instr *scalars[2 * RF_MAX_COPIES];
+    for (int i = 0; i < lanes * parts; i++)
+        scalars[i] = rf_pack_at(value, i / parts).part[i % parts];
+    put_run(g, to, rf_index_constant(g, 0), rf_ir_pack(&g->b, lanes * parts, scalars));
+}
+
+static void put_on_cpu(rf_generator *g, const destination *to, rf_number value) {
+    rf_builder *b = &g->b;
+    rf_instr *zero = rf_index_constant(g, 0),
+             *repeats = to->chunk->repeats ? to->chunk->repeats : zero;
+    rf_instr *run = run_of(g, value, g->schedule.lanes);
+    rf_instr *at_once =
+        rf_ir_op(b, AND, holds_still(g, to->chunk, to->address), rf_ir_op(b, EQ, repeats, zero));
+    if (lane_stride(to->address, to->chunk->along) != 1) at_once = rf_ir_int(b, RF_BOOL, 0);
+    bool known = rf_ir_is_const(at_once);
+    if (!known) rf_ir_if(b, at_once);
+    if (!known || at_once->bits) put_run(g, to, zero, run);
+    if (!known) rf_ir_else(b);
+    if (!known || !at_once->bits) {
+        rf_object *lanes = staging(g, value.type);
+        rf_ir_store(b, lanes, zero, run, NULL);
+        rf_instr *lane = open_lane_loop(g, repeats);
+        put_run(g, to, lane, load_run(g, lanes, value.type, lane, 1));
+        rf_ir_close(b);
+    }
+    if (!known) rf_ir_close(b);
+}
+
+void rf_put(rf_generator *g, rf_chunk *chunk, const rf_node *node, const rf_form *address,
+            rf_instr *offset, const rf_pack *value) {
+    destination to = {chunk, node, address, offset};
+    if (chunk->valid) rf_ir_if(&g->b, chunk->valid);
+    if (!has_lanes(g, chunk, address))
+        put_run(g, &to, rf_index_constant(g, 0), run_of(g, value->at[0], 1));
+    else if (rf_on_cpu(g))
+        put_on_cpu(g, &to, value->at[0]);
+    else
+        put_on_gpu(g, &to, value);
+    if (chunk->valid) rf_ir_close(&g->b);
+}

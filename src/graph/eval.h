@@ -1,0 +1,14 @@
+// Computes pending nodes.
+#ifndef RF_GRAPH_EVAL_H
+#define RF_GRAPH_EVAL_H
+
+#include "graph/node.h"
+
+// Starts the work that stores these nodes, which are on one device. After a failure they are still
+// pending, unless inputs had been overwritten by then: in that case they are lost.
+rf_status rf_evaluate(int count, rf_node *const *nodes);
+
+// Stores the node, waits, and copies out its bytes.
+rf_status rf_node_read(rf_node *node, void *data);
+
+#endif

@@ -1,0 +1,122 @@
+#include "graph/fault.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_OPEN = 256 };
+
+// While open, it has a record or two parents. Once settled, it has a cause if it came true: itself,
+// or a reference to the fault whose record showed it.
+struct rf_fault {
+    int refs;
+    bool open, reported;
+    rf_buffer *record;
+    rf_fault *parents[2], *cause, *next;
+    const char *call;
+    int axis;
+    int64_t extent, index;
+};
+
+// Oldest first, so parents settle before their children. The queue holds a reference to each.
+static rf_fault *first_open, **end_of_open = &first_open, *unheard;
+static int open_count;
+
+rf_fault *rf_fault_retain(rf_fault *fault) {
+    if (fault) fault->refs++;
+    return fault;
+}
+
+void rf_fault_release(rf_fault *fault) {
+    if (!fault || --fault->refs > 0) return;
+    if (fault->cause != fault) rf_fault_release(fault->cause);
+    free(fault);
+}
+
+static rf_status open_fault(rf_fault contents, rf_fault **out) {
+    rf_fault *fault = malloc(sizeof *fault);
+    if (!fault) return rf_out_of_memory();
+    *fault = contents;
+    fault->refs = 2;
+    fault->open = true;
+    *end_of_open = fault;
+    end_of_open = &fault->next;
+    open_count++;
+    *out = fault;
+    return RF_OK;
+}
+
+rf_status rf_fault_new(rf_device *device, const char *call, int axis, int64_t extent,
+                       rf_fault **out) {
+    rf_buffer *record;
+    int64_t zeros[RF_RECORD_LENGTH] = {0};
+    RF_TRY(rf_buffer_new(device, sizeof zeros, true, &record));
+    // Through the device, since queued work may still be writing to this pooled memory.
+    rf_status status = rf_buffer_write((rf_span){record, 0}, zeros, sizeof zeros);
+    if (status == RF_OK)
+        status = open_fault(
+            (rf_fault){.record = record, .call = call, .axis = axis, .extent = extent}, out);
+    if (status != RF_OK) rf_buffer_release(record);
+    return status;
+}
+
+rf_buffer *rf_fault_record(const rf_fault *fault) { return fault->record; }
+
+rf_status rf_fault_join(rf_fault **into, rf_fault *other) {
+    if (!other || other == *into || (!other->open && !other->cause)) return RF_OK;
+    if (*into)
+        RF_TRY(open_fault((rf_fault){.parents = {*into, other}}, into));
+    else
+        *into = other;
+    rf_fault_retain(other);
+    return RF_OK;
+}
+
+static void settle(rf_fault *fault) {
+    fault->open = false;
+    for (int i = 0; i < 2 && fault->parents[i]; i++) {
+        if (!fault->cause) fault->cause = rf_fault_retain(fault->parents[i]->cause);
+        rf_fault_release(fault->parents[i]);
+    }
+    if (!fault->record) return;
+    const int64_t *record = fault->record->host;
+    fault->index = record[RF_RECORD_INDEX];
+    if (record[RF_RECORD_COUNT]) fault->cause = fault;
+    rf_buffer_release(fault->record);
+    if (fault->cause && (!unheard || unheard->reported)) {
+        rf_fault_release(unheard);
+        unheard = rf_fault_retain(fault);
+    }
+}
+
+static rf_status settle_all(void) {
+    RF_TRY(rf_device_wait_all());
+    while (first_open) {
+        rf_fault *fault = first_open;
+        first_open = fault->next;
+        settle(fault);
+        rf_fault_release(fault);
+    }
+    end_of_open = &first_open;
+    open_count = 0;
+    return RF_OK;
+}
+
+rf_status rf_fault_check(rf_fault *fault) {
+    if (fault && fault->open) RF_TRY(settle_all());
+    rf_fault *cause = fault ? fault->cause : NULL;
+    if (!cause) return RF_OK;
+    if (cause->reported) return RF_ERR_ARGUMENT;
+    cause->reported = true;
+    return rf_fail(RF_ERR_ARGUMENT,
+                   "%s was given index %" PRId64 ", but axis %d has extent %" PRId64
+                   ": indices must lie from %" PRId64 " to %" PRId64,
+                   cause->call, cause->index, cause->axis, cause->extent, -cause->extent,
+                   cause->extent - 1);
+}
+
+rf_status rf_fault_check_all(void) {
+    RF_TRY(settle_all());
+    return unheard && !unheard->reported ? rf_fault_check(unheard) : RF_OK;
+}
+
+rf_status rf_fault_bound(void) { return open_count > MOST_OPEN ? settle_all() : RF_OK; }

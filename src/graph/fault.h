@@ -1,0 +1,34 @@
+// Failures that depend on data. A kernel notes a bad index in a record; every value that depends
+// on that kernel carries the fault, and the host looks when it next waits.
+#ifndef RF_GRAPH_FAULT_H
+#define RF_GRAPH_FAULT_H
+
+#include "device/device.h"
+
+typedef struct rf_fault rf_fault;
+
+// A record is two int64s: how many indices were bad, and one of them.
+enum { RF_RECORD_COUNT, RF_RECORD_INDEX, RF_RECORD_LENGTH };
+
+// Gives a new reference. `call` is a literal: the public call that took the indices.
+rf_status rf_fault_new(rf_device *device, const char *call, int axis, int64_t extent,
+                       rf_fault **out);
+rf_buffer *rf_fault_record(const rf_fault *fault);
+
+// Makes the reference *into, which may be NULL, stand for `other` as well.
+rf_status rf_fault_join(rf_fault **into, rf_fault *other);
+
+// These two allow NULL.
+rf_fault *rf_fault_retain(rf_fault *fault);
+void rf_fault_release(rf_fault *fault);
+
+// Waits, and fails if the fault came true. Only the first to ask gets a message. NULL is RF_OK.
+rf_status rf_fault_check(rf_fault *fault);
+
+// Waits for every device, and fails if a fault came true that nobody has heard of.
+rf_status rf_fault_check_all(void);
+
+// Waits if so many faults are open that they should not pile up further. Not during an evaluation.
+rf_status rf_fault_bound(void);
+
+#endif

@@ -1,0 +1,74 @@
+// The parts of the generator of array kernels: addresses and memory (access.c), the values of terms
+// (terms.c), and the loops, threads and reductions around them (generate.c).
+#ifndef RF_GRAPH_GENERATE_H
+#define RF_GRAPH_GENERATE_H
+
+#include "graph/stage.h"
+#include "ir/number.h"
+
+// The two axes that a stage's are flattened into, as bits of a form's `axes`.
+enum { RF_KEPT = 1 << RF_MAX_AXES, RF_REDUCED = 2 << RF_MAX_AXES };
+
+enum { RF_MAX_COPIES = 16 };
+
+// A term's value in every lane of a chunk: on a CPU one vector, and on a GPU a scalar for each
+// lane. Either may be a single scalar, where the lanes agree.
+typedef struct {
+    int count;
+    rf_number at[RF_MAX_COPIES];
+    rf_object *staged; // For a vector of indices: the same in memory, to be read lane by lane.
+} rf_pack;
+
+// Consecutive points that a thread handles together.
+typedef struct rf_chunk {
+    rf_instr *kept, *reduced; // The position of the first.
+    unsigned along;           // The axis that its lanes run along; 0 if it has only one.
+
+    // At a ragged end a chunk is moved to where there are elements, so that nothing is ever
+    // computed from made-up values. These say which of its results count; NULL means all.
+    rf_instr *valid;   // On a GPU: all or none.
+    rf_instr *repeats; // On a CPU: this many first lanes belong to the chunk before.
+
+    struct rf_chunk *row; // Where terms that are constant along the reduced axis live, or NULL.
+    rf_pack **values;     // By term.
+} rf_chunk;
+
+typedef struct {
+    rf_builder b;
+    rf_algebra *algebra;
+    const rf_stage *stage;
+    const rf_target *target;
+    rf_reduction_size size;
+    rf_schedule schedule;
+    rf_dtype index_type;
+    const rf_form *flat[RF_MAX_AXES]; // Each of the stage's axes, in terms of the flat two.
+
+    rf_arena *lasting;
+    rf_planned_launch *launch;
+    RF_LIST(rf_object *) globals; // Beside launch->globals.
+    rf_dict sizes;
+} rf_generator;
+
+static inline bool rf_on_cpu(const rf_generator *g) { return g->target->vector_bytes != 0; }
+static inline rf_number rf_pack_at(const rf_pack *pack, int copy) {
+    return pack->at[copy % pack->count];
+}
+
+// access.c
+rf_instr *rf_index_constant(rf_generator *g, int64_t value);
+rf_instr *rf_argument(rf_generator *g, rf_dtype type, uint64_t bits);
+rf_instr *rf_index_argument(rf_generator *g, int64_t value);
+rf_object *rf_global(rf_generator *g, const rf_node *node, bool record);
+
+// A LOAD or ADDRESS term.
+rf_pack rf_fetch(rf_generator *g, rf_chunk *chunk, const rf_term *term);
+
+// At a flat address, plus `offset` if that is not NULL.
+void rf_put(rf_generator *g, rf_chunk *chunk, const rf_node *node, const rf_form *address,
+            rf_instr *offset, const rf_pack *value);
+
+// terms.c
+const rf_pack *rf_value(rf_generator *g, rf_chunk *chunk, const rf_term *term);
+rf_number rf_fold_lanes(rf_generator *g, rf_op op, const rf_pack *pack);
+
+#endif

@@ -1,0 +1,284 @@
+#include "graph/node.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/shape.h"
+#include "graph/fault.h"
+#include "graph/flush.h"
+#include "graph/schedule.h"
+#include "ir/number.h"
+
+// Dead nodes wait on a stack threaded through themselves, so that no depth of graph recurses.
+static void drop_inputs(rf_node *node, rf_node **dead) {
+    for (int i = 0; i < node->input_count; i++) {
+        rf_node *input = node->inputs[i];
+        if (--input->refs > 0) continue;
+        rf_flush_forget(input);
+        input->watched.next = *dead;
+        *dead = input;
+    }
+    node->input_count = 0;
+}
+
+static void free_dead(rf_node *dead) {
+    while (dead) {
+        rf_node *node = dead;
+        dead = node->watched.next;
+        drop_inputs(node, &dead);
+        if (node->kind == RF_NODE_STORED) {
+            rf_buffer_release(node->as.stored.span.buffer);
+            rf_fault_release(node->as.stored.fault);
+        }
+        free(node);
+    }
+}
+
+void rf_node_release(rf_node *node) {
+    if (!node || --node->refs > 0) return;
+    rf_flush_forget(node);
+    free_dead(node);
+}
+
+static void end_recipe(rf_node *node, rf_node_kind kind) {
+    rf_node *dead = NULL;
+    rf_flush_forget(node);
+    drop_inputs(node, &dead);
+    free_dead(dead);
+    node->kind = kind;
+    node->weight = 0;
+}
+
+void rf_node_set_stored(rf_node *node, rf_span span, rf_fault *fault) {
+    span.buffer->refs++;
+    node->as.stored.span = span;
+    node->as.stored.fault = rf_fault_retain(fault);
+    node->pinned_bytes = span.buffer->bytes;
+    end_recipe(node, RF_NODE_STORED);
+}
+
+void rf_node_set_lost(rf_node *node, rf_status status) {
+    node->as.lost = status;
+    end_recipe(node, RF_NODE_LOST);
+}
+
+// With room for a window after the inputs, if the kind has one.
+static rf_node *allocate(rf_node_kind kind, rf_device *device, rf_dtype type, const rf_shape *shape,
+                         int count, rf_node *const *inputs) {
+    bool windowed = kind == RF_NODE_VIEW || kind == RF_NODE_UPDATE;
+    rf_node *node = malloc(sizeof *node + (size_t)count * sizeof(rf_node *) +
+                           (windowed ? sizeof(rf_window) : 0));
+    if (!node) return NULL;
+    *node = (rf_node){.kind = kind,
+                      .type = type,
+                      .shape = *shape,
+                      .size = rf_shape_size(shape),
+                      .device = device,
+                      .refs = 1,
+                      .weight = 1,
+                      .input_count = count};
+    if (windowed) node->as.window = (rf_window *)&node->inputs[count];
+    for (int i = 0; i < count; i++) {
+        rf_node *input = node->inputs[i] = rf_node_retain(inputs[i]);
+        input->consumers += input->consumers < 2;
+        node->weight += input->weight;
+        if (__builtin_add_overflow(node->pinned_bytes, input->pinned_bytes, &node->pinned_bytes))
+            node->pinned_bytes = INT64_MAX;
+    }
+    return node;
+}
+
+// An empty value needs no recipe, so no kernel ever has an extent of zero.
+static rf_status store_empty(rf_node *node) {
+    rf_buffer *buffer;
+    RF_TRY(rf_buffer_new(node->device, 0, false, &buffer));
+    rf_node_set_stored(node, (rf_span){buffer, 0}, NULL);
+    rf_buffer_release(buffer);
+    return RF_OK;
+}
+
+static rf_status finish(rf_node *node, rf_node **out) {
+    if (!node) return rf_out_of_memory();
+    rf_status status = node->size ? rf_flush_if_huge(node) : store_empty(node);
+    if (status == RF_OK)
+        *out = node;
+    else
+        rf_node_release(node);
+    return status;
+}
+
+static rf_status same(rf_node *x, rf_node **out) {
+    *out = rf_node_retain(x);
+    return RF_OK;
+}
+
+rf_status rf_node_stored(rf_span span, rf_dtype type, const rf_shape *shape, rf_fault *fault,
+                         rf_node **out) {
+    rf_node *node = allocate(RF_NODE_UNSET, span.buffer->device, type, shape, 0, NULL);
+    if (!node) return rf_out_of_memory();
+    rf_node_set_stored(node, span, fault);
+    *out = node;
+    return RF_OK;
+}
+
+rf_status rf_node_unset(rf_device *device, rf_dtype type, const rf_shape *shape, rf_node **out) {
+    return finish(allocate(RF_NODE_UNSET, device, type, shape, 0, NULL), out);
+}
+
+rf_status rf_node_fill(rf_device *device, rf_dtype type, const rf_shape *shape,
+                       const uint64_t parts[2], rf_node **out) {
+    rf_node *node = allocate(RF_NODE_FILL, device, type, shape, 0, NULL);
+    if (node) memcpy(node->as.fill, parts, sizeof node->as.fill);
+    return finish(node, out);
+}
+
+rf_status rf_node_iota(rf_device *device, int64_t count, rf_node **out) {
+    return finish(allocate(RF_NODE_IOTA, device, RF_I64, &RF_SHAPE(count), 0, NULL), out);
+}
+
+rf_status rf_node_map(rf_device *device, const rf_func *func, rf_dtype type, const rf_shape *shape,
+                      int count, rf_node *const *inputs, rf_node **out) {
+    rf_node *node = allocate(RF_NODE_MAP, device, type, shape, count, inputs);
+    if (node) node->as.map = func;
+    return finish(node, out);
+}
+
+static rf_arena cast_arena;
+static const rf_func *casts[RF_DTYPE_END][RF_DTYPE_END];
+
+static void build_cast(void *context) {
+    const rf_dtype *types = context;
+    rf_builder b = rf_ir_begin(&cast_arena, "cast");
+    rf_number result = rf_number_cast(&b, rf_number_param(&b, types[0]), types[1]);
+    rf_ir_exit(&b, NULL, rf_part_count(types[1]), result.part);
+    casts[types[0]][types[1]] = rf_ir_finish(&b);
+}
+
+rf_status rf_node_cast(rf_node *x, rf_dtype type, rf_node **out) {
+    if (x->type == type && !x->weak) return same(x, out);
+    if (!casts[x->type][type]) RF_TRY(rf_attempt(build_cast, (rf_dtype[]){x->type, type}));
+    return rf_node_map(x->device, casts[x->type][type], type, &x->shape, 1, &x, out);
+}
+
+// Part of a stored node's buffer, from an element on, as a node of its own.
+static rf_status alias(const rf_node *x, int64_t first, const rf_shape *shape, rf_node **out) {
+    rf_span span = x->as.stored.span;
+    span.offset += first * (int64_t)rf_dtype_size(x->type);
+    return rf_node_stored(span, x->type, shape, x->as.stored.fault, out);
+}
+
+// Where the window starts, if its elements are one run of those under it, in order; else -1.
+static int64_t contiguous_start(const rf_shape *under, const rf_window *window) {
+    int64_t first = 0, stride = 1, strides[RF_MAX_RANK] = {0};
+    for (int a = under->rank - 1; a >= 0; stride *= under->dim[a--]) {
+        const struct rf_window_axis *axis = &window->axis[a];
+        if (axis->wraps) return -1;
+        first += axis->start * stride;
+        if (axis->step) strides[axis->from] += axis->step * stride;
+    }
+    stride = 1;
+    for (int a = window->shape.rank - 1; a >= 0; stride *= window->shape.dim[a--])
+        if (window->shape.dim[a] != 1 && strides[a] != stride) return -1;
+    return first;
+}
+
+rf_status rf_node_view(rf_node *x, const rf_window *window, rf_node **out) {
+    int64_t size = rf_shape_size(&window->shape);
+    int64_t first = size ? contiguous_start(&x->shape, window) : -1;
+    if (first == 0 && size == x->size) return rf_node_reshape(x, &window->shape, out);
+    if (first >= 0 && x->kind == RF_NODE_STORED) return alias(x, first, &window->shape, out);
+    rf_node *node = allocate(RF_NODE_VIEW, x->device, x->type, &window->shape, 1, &x);
+    if (node) *node->as.window = *window;
+    return finish(node, out);
+}
+
+rf_status rf_node_reshape(rf_node *x, const rf_shape *shape, rf_node **out) {
+    if (rf_shape_equal(shape, &x->shape)) return same(x, out);
+    if (x->kind == RF_NODE_STORED) return alias(x, 0, shape, out);
+    if (x->kind == RF_NODE_RESHAPE) return rf_node_reshape(x->inputs[0], shape, out);
+    return finish(allocate(RF_NODE_RESHAPE, x->device, x->type, shape, 1, &x), out);
+}
+
+uint64_t rf_reduction_identity(rf_op op, rf_dtype type) {
+    if (type == RF_BOOL) return op == RF_OP_MUL || op == RF_OP_MIN;
+    double value = op == RF_OP_MIN ? INFINITY : op == RF_OP_MAX ? -INFINITY : op == RF_OP_MUL;
+    return rf_scalar_from_double(rf_part_type(type), value);
+}
+
+static rf_status reduction_node(rf_node_kind kind, rf_node *x, const rf_shape *shape,
+                                rf_reduction reduction, rf_node **out) {
+    rf_node *node = allocate(kind, x->device, x->type, shape, 1, &x);
+    if (node) node->as.reduction = reduction;
+    return finish(node, out);
+}
+
+static rf_status reduce_in_pieces(rf_node *x, rf_reduction reduction, rf_reduction_size size,
+                                  const rf_shape *shape, rf_node **out) {
+    int64_t pieces = rf_divide_up(size.reduced, reduction.piece);
+    rf_shape matrix = size.columns ? RF_SHAPE(pieces, size.kept) : RF_SHAPE(size.kept, pieces);
+    rf_node *partial = NULL, *total = NULL;
+    rf_status status = reduction_node(RF_NODE_PARTIAL, x, &matrix, reduction, &partial);
+    if (status == RF_OK)
+        status = rf_node_reduce(partial, reduction.op, size.columns ? 1 : 2, &total);
+    if (status == RF_OK) status = rf_node_reshape(total, shape, out);
+    rf_node_release(partial);
+    rf_node_release(total);
+    return status;
+}
+
+rf_status rf_node_reduce(rf_node *x, rf_op op, unsigned axes, rf_node **out) {
+    rf_shape shape = x->shape;
+    for (int a = 0; a < shape.rank; a++)
+        if (axes >> a & 1) shape.dim[a] = 1;
+    if (x->size == 0)
+        return rf_node_fill(x->device, x->type, &shape,
+                            (uint64_t[]){rf_reduction_identity(op, x->type), 0}, out);
+    rf_reduction_size size = rf_reduction_size_of(&x->shape, axes);
+    if (size.reduced == 1) return same(x, out);
+    rf_reduction reduction = {op, axes, rf_reduction_piece(&x->device->target, size)};
+    if (reduction.piece) return reduce_in_pieces(x, reduction, size, &shape, out);
+    return reduction_node(RF_NODE_REDUCE, x, &shape, reduction, out);
+}
+
+rf_shape rf_take_shape(const rf_shape *source, const rf_shape *indices, int axis) {
+    rf_shape shape = {0};
+    for (int a = 0; a < source->rank; a++) {
+        if (a != axis) shape.dim[shape.rank++] = source->dim[a];
+        for (int i = 0; a == axis && i < indices->rank; i++)
+            shape.dim[shape.rank++] = indices->dim[i];
+    }
+    return shape;
+}
+
+rf_status rf_node_take(rf_node *x, rf_node *indices, int axis, rf_node **out) {
+    rf_shape shape = rf_take_shape(&x->shape, &indices->shape, axis);
+    rf_node *node =
+        allocate(RF_NODE_TAKE, x->device, x->type, &shape, 2, (rf_node *[]){x, indices});
+    if (node) node->as.axis = axis;
+    return finish(node, out);
+}
+
+rf_status rf_node_update(rf_node *base, const rf_window *window, rf_node *value, rf_node **out) {
+    if (rf_shape_size(&window->shape) == 0) return same(base, out);
+    rf_node *node = allocate(RF_NODE_UPDATE, base->device, base->type, &base->shape, 2,
+                             (rf_node *[]){base, value});
+    if (node) *node->as.window = *window;
+    return finish(node, out);
+}
+
+rf_status rf_node_scatter(rf_node *base, rf_node *indices, rf_node *values, int axis,
+                          rf_node **out) {
+    if (indices->size == 0) return same(base, out);
+    rf_node *node = allocate(RF_NODE_SCATTER, base->device, base->type, &base->shape, 3,
+                             (rf_node *[]){base, indices, values});
+    if (node) node->as.axis = axis;
+    return finish(node, out);
+}
+
+rf_window rf_window_whole(const rf_shape *shape) {
+    rf_window window = {.shape = *shape};
+    for (int a = 0; a < shape->rank; a++)
+        window.axis[a] = (struct rf_window_axis){.step = 1, .from = a};
+    return window;
+}

@@ -1,0 +1,126 @@
+// Lazy values. A node is stored, or is a recipe over other nodes; evaluation turns the second into
+// the first, in place. Its value never changes.
+//
+// A constructor borrows its inputs, which the caller has checked, and gives a new reference.
+#ifndef RF_GRAPH_NODE_H
+#define RF_GRAPH_NODE_H
+
+#include "device/device.h"
+
+typedef enum {
+    RF_NODE_STORED, // Row-major in a buffer.
+    RF_NODE_LOST,   // An evaluation failed after it had overwritten the inputs.
+    RF_NODE_UNSET,  // Only ever the base of updates that cover it.
+    RF_NODE_FILL,   // One number everywhere; it reaches kernels as an argument.
+    RF_NODE_IOTA,   // 0, 1, 2, ... as int64.
+    RF_NODE_MAP,    // A scalar function of its inputs, which broadcast.
+    RF_NODE_VIEW,   // A window on its input.
+    RF_NODE_RESHAPE,
+    RF_NODE_REDUCE,  // Leaves the reduced axes with extent 1.
+    RF_NODE_PARTIAL, // The first stage of a long reduction: a matrix of results for its pieces.
+    RF_NODE_TAKE,    // source, indices
+    RF_NODE_UPDATE,  // base, value: the base with a window replaced.
+    RF_NODE_SCATTER  // base, indices, values: the base with values added.
+} rf_node_kind;
+
+// How a window's indices give those of the array under it. On each of that array's axes the index
+// is start + step * (the window's index on axis `from`), and with `wraps`, modulo the extent.
+typedef struct {
+    rf_shape shape;
+    struct rf_window_axis {
+        int64_t start, step;
+        int from; // Not read where step is 0.
+        int wraps;
+    } axis[RF_MAX_RANK];
+} rf_window;
+
+typedef struct {
+    rf_op op;      // ADD, MUL, MIN or MAX.
+    unsigned axes; // A bit for each.
+    int64_t piece; // Of a PARTIAL: how many elements go into each result.
+} rf_reduction;
+
+typedef struct rf_node rf_node;
+struct rf_node {
+    rf_node_kind kind;
+    rf_dtype type;
+    bool weak; // A C number, which adopts the type of the arrays that it meets.
+    rf_shape shape;
+    int64_t size;
+    rf_device *device;
+    int refs;
+    int handles;   // Of those references.
+    int consumers; // That it has ever had, counted up to 2.
+
+    // Upper bounds, since they count a shared node once for each path.
+    int weight;           // Pending nodes from here down.
+    int64_t pinned_bytes; // Stored bytes from here down.
+
+    bool computed; // In passing, by an evaluation that did not store it.
+    bool variable; // The present value of an assigned handle.
+    struct {       // Its place among those that flush.c looks after.
+        rf_node *previous, *next;
+        const void *thread;
+    } watched;
+    uint64_t visit; // For order.c, as is position.
+    int position;
+
+    union {
+        struct {
+            rf_span span;
+            struct rf_fault *fault; // What may yet turn out to have gone wrong on the way, or NULL.
+        } stored;
+        rf_status lost;
+        uint64_t fill[2];
+        const rf_func *map;
+        rf_window *window;
+        rf_reduction reduction;
+        int axis;
+    } as;
+    int input_count;
+    rf_node *inputs[];
+};
+
+static inline rf_node *rf_node_retain(rf_node *node) {
+    node->refs++;
+    return node;
+}
+void rf_node_release(rf_node *node); // NULL is allowed.
+
+static inline bool rf_node_is_pending(const rf_node *node) { return node->kind > RF_NODE_LOST; }
+static inline int64_t rf_node_bytes(const rf_node *node) {
+    return node->size * (int64_t)rf_dtype_size(node->type);
+}
+
+// These end a pending node's recipe. The first takes new references to the buffer and the fault.
+void rf_node_set_stored(rf_node *node, rf_span span, struct rf_fault *fault);
+void rf_node_set_lost(rf_node *node, rf_status status);
+
+rf_status rf_node_stored(rf_span span, rf_dtype type, const rf_shape *shape, struct rf_fault *fault,
+                         rf_node **out);
+rf_status rf_node_unset(rf_device *device, rf_dtype type, const rf_shape *shape, rf_node **out);
+rf_status rf_node_fill(rf_device *device, rf_dtype type, const rf_shape *shape,
+                       const uint64_t parts[2], rf_node **out);
+rf_status rf_node_iota(rf_device *device, int64_t count, rf_node **out);
+
+// func lives as long as the process. shape is that of the inputs, broadcast together.
+rf_status rf_node_map(rf_device *device, const rf_func *func, rf_dtype type, const rf_shape *shape,
+                      int count, rf_node *const *inputs, rf_node **out);
+rf_status rf_node_cast(rf_node *x, rf_dtype type, rf_node **out);
+rf_status rf_node_view(rf_node *x, const rf_window *window, rf_node **out);
+rf_status rf_node_reshape(rf_node *x, const rf_shape *shape, rf_node **out);
+
+// x is not of a half type.
+rf_status rf_node_reduce(rf_node *x, rf_op op, unsigned axes, rf_node **out);
+
+// indices are int64. value and values broadcast to the window and to the shape of the take.
+rf_status rf_node_take(rf_node *x, rf_node *indices, int axis, rf_node **out);
+rf_status rf_node_update(rf_node *base, const rf_window *window, rf_node *value, rf_node **out);
+rf_status rf_node_scatter(rf_node *base, rf_node *indices, rf_node *values, int axis,
+                          rf_node **out);
+
+rf_window rf_window_whole(const rf_shape *shape);
+rf_shape rf_take_shape(const rf_shape *source, const rf_shape *indices, int axis);
+uint64_t rf_reduction_identity(rf_op op, rf_dtype type); // The real part; any other is 0.
+
+#endif

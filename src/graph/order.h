@@ -1,0 +1,26 @@
+// The pending graph under some roots as a list, inputs first: what is planned, keyed and run.
+#ifndef RF_GRAPH_ORDER_H
+#define RF_GRAPH_ORDER_H
+
+#include "graph/node.h"
+
+typedef struct {
+    rf_node *node;
+    bool output;
+    bool dies;  // Once the outputs are stored, nothing will refer to it.
+    int inside; // References to it from outputs and from nodes that die.
+} rf_step;
+
+// A node's `position` is its place in `at`.
+typedef RF_LIST(rf_step) rf_order;
+
+// The roots are its outputs. There is one order, which is good until the next call.
+rf_status rf_order_of(int count, rf_node *const *roots, rf_order **out);
+
+// Sets `dies` and `inside`, given the outputs.
+void rf_order_find_deaths(rf_order *order);
+
+// A stored node that dies and is alone in its buffer, which may then be overwritten.
+bool rf_step_frees_buffer(const rf_step *step);
+
+#endif

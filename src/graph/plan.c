@@ -1,0 +1,196 @@
+// Makes plans, and keeps them under keys that say everything that they were made from.
+#include "graph/plan.h"
+
+#include "graph/stage.h"
+#include "passes/passes.h"
+
+enum { CACHE_BYTES = 32 << 20 };
+
+static rf_arena cache_arena, key_arena;
+static rf_dict cache;
+static RF_LIST(uint64_t) key;
+
+rf_op rf_plain_op(const rf_node *node) {
+    if (node->kind != RF_NODE_MAP || node->input_count != 2 ||
+        (node->type != RF_F32 && node->type != RF_F64))
+        return RF_OP_COUNT;
+    const rf_region *body = &node->as.map->body;
+    const rf_instr *only = body->first;
+    bool plain = (only->op == RF_OP_ADD || only->op == RF_OP_SUB || only->op == RF_OP_MUL) &&
+                 only->next == body->last && body->params.count == 2 &&
+                 only->args[0] == body->params.at[0] && only->args[1] == body->params.at[1] &&
+                 body->last->args[0] == only;
+    return plain ? only->op : RF_OP_COUNT;
+}
+
+int rf_fused_product(const rf_node *node) {
+    rf_op op = rf_plain_op(node);
+    for (int k = 0; k < 2 && (op == RF_OP_ADD || op == RF_OP_SUB); k++)
+        if (node->inputs[k]->consumers == 1 && node->inputs[k]->size == node->size &&
+            rf_plain_op(node->inputs[k]) == RF_OP_MUL)
+            return k;
+    return RF_NO_STEP;
+}
+
+static bool reusable(const rf_step *step) {
+    return rf_step_frees_buffer(step) &&
+           step->node->as.stored.span.buffer->bytes == rf_node_bytes(step->node);
+}
+
+// ---- Keys
+
+static void put(int64_t word) { RF_PUSH(&key_arena, key, (uint64_t)word); }
+
+static void put_shape(const rf_shape *shape) {
+    for (int a = 0; a < shape->rank; a++) put(shape->dim[a]);
+}
+
+static void put_window(const rf_window *window, int rank_under) {
+    put(window->shape.rank);
+    put_shape(&window->shape);
+    for (int a = 0; a < rank_under; a++) {
+        put(window->axis[a].start);
+        put(window->axis[a].step);
+        put(2 * window->axis[a].from + window->axis[a].wraps);
+    }
+}
+
+static void put_step(const rf_step *step) {
+    const rf_node *node = step->node;
+    put(node->kind | node->type << 4 | node->shape.rank << 8 | node->input_count << 12 |
+        step->output << 20 | (rf_fused_product(node) + 1) << 21);
+    put_shape(&node->shape);
+    for (int k = 0; k < node->input_count; k++) put(node->inputs[k]->position);
+    switch (node->kind) {
+    case RF_NODE_STORED:
+        put(2 * (node->as.stored.span.offset % RF_ALIGNMENT) + reusable(step));
+        break;
+    case RF_NODE_MAP: put((intptr_t)node->as.map); break;
+    case RF_NODE_VIEW:
+    case RF_NODE_UPDATE: put_window(node->as.window, node->inputs[0]->shape.rank); break;
+    case RF_NODE_REDUCE:
+    case RF_NODE_PARTIAL:
+        put(node->as.reduction.op << RF_MAX_RANK | node->as.reduction.axes);
+        break;
+    case RF_NODE_TAKE:
+    case RF_NODE_SCATTER: put(node->as.axis); break;
+    default: break;
+    }
+}
+
+// ---- Buffers
+
+typedef struct {
+    const rf_order *order;
+    rf_arena scratch;
+    const rf_stage **last_reader; // By step.
+    rf_plan *plan;
+} job;
+
+static const rf_node *base_of(const rf_output *output) {
+    const rf_node *node = output->node;
+    bool changes = node->kind == RF_NODE_UPDATE || node->kind == RF_NODE_SCATTER;
+    return changes && node->inputs[0]->kind != RF_NODE_UNSET ? node->inputs[0] : NULL;
+}
+
+static void note_reads(job *j, const rf_stage *stage) {
+    for (int i = 0; i < stage->terms.count; i++)
+        if (stage->terms.at[i]->kind == RF_TERM_LOAD)
+            j->last_reader[stage->terms.at[i]->node->position] = stage;
+    const rf_node *base = base_of(&stage->outputs.at[0]);
+    if (base) j->last_reader[base->position] = stage;
+}
+
+// Each element must be read only by the thread that then overwrites it.
+static bool may_overwrite(const job *j, const rf_stage *stage, const rf_output *output,
+                          const rf_node *dead) {
+    const rf_step *step = &j->order->at[dead->position];
+    if (j->last_reader[dead->position] != stage ||
+        (dead->kind == RF_NODE_STORED ? !reusable(step) : step->output))
+        return false;
+    if (stage->reduced || dead->type != output->node->type || dead->size != output->node->size)
+        return false;
+    for (int i = 0; i < stage->outputs.count; i++)
+        if (stage->outputs.at[i].placement.reuses == dead->position) return false;
+    for (int i = 0; i < stage->terms.count; i++) {
+        const rf_term *term = stage->terms.at[i];
+        if (term->kind == RF_TERM_LOAD && term->node == dead &&
+            (term->address != output->address || output->node->kind == RF_NODE_SCATTER))
+            return false;
+        // A CPU's last chunk computes some elements again. It discards them, but a loop or a check
+        // must not meet what has been overwritten.
+        bool sensitive = stage->cost >= RF_LOOP_COST || term->kind == RF_TERM_INDEX;
+        if (sensitive && !base_of(output) && dead->size % RF_MAX_LANES) return false;
+    }
+    return true;
+}
+
+static void place(const job *j, const rf_stage *stage, rf_output *output) {
+    const rf_node *base = base_of(output);
+    if (base)
+        *(may_overwrite(j, stage, output, base) ? &output->placement.reuses
+                                                : &output->placement.copies) = base->position;
+    for (int i = 0;
+         i < stage->terms.count && !stage->sealed && output->placement.reuses == RF_NO_STEP; i++) {
+        const rf_term *term = stage->terms.at[i];
+        if (term->kind == RF_TERM_LOAD && may_overwrite(j, stage, output, term->node))
+            output->placement.reuses = term->node->position;
+    }
+}
+
+static void list_finished(job *j, const rf_stage *stage, const rf_node *node,
+                          rf_planned_launch *launch) {
+    if (!node || j->last_reader[node->position] != stage || j->order->at[node->position].output)
+        return;
+    j->last_reader[node->position] = NULL;
+    RF_PUSH(&cache_arena, launch->finished, node->position);
+}
+
+static void plan_stage(job *j, rf_algebra *algebra, rf_stage *stage) {
+    rf_planned_launch launch = {0};
+    for (int i = 0; i < stage->outputs.count; i++) {
+        place(j, stage, &stage->outputs.at[i]);
+        RF_PUSH(&cache_arena, launch.outputs, stage->outputs.at[i].placement);
+    }
+    for (int i = 0; i < stage->terms.count; i++)
+        list_finished(j, stage, stage->terms.at[i]->node, &launch);
+    list_finished(j, stage, base_of(&stage->outputs.at[0]), &launch);
+
+    const rf_func *func = rf_prune(&j->scratch, rf_generate(algebra, stage, &cache_arena, &launch));
+    rf_status status = rf_device_kernel(stage->outputs.at[0].node->device, func, &launch.kernel);
+    if (status != RF_OK) rf_abandon(status);
+    RF_PUSH(&cache_arena, j->plan->launches, launch);
+}
+
+static void make_plan(job *j) {
+    if (cache_arena.total > CACHE_BYTES) {
+        rf_arena_free(&cache_arena);
+        cache = (rf_dict){0};
+    }
+    rf_algebra algebra = {.arena = &j->scratch};
+    rf_stages stages = rf_partition(&algebra, j->order);
+    j->plan = RF_NEW(&cache_arena, rf_plan, 1);
+    j->last_reader = RF_NEW(&j->scratch, const rf_stage *, (size_t)j->order->count);
+    for (int i = 0; i < stages.count; i++) note_reads(j, stages.at[i]);
+    for (int i = 0; i < stages.count; i++) plan_stage(j, &algebra, stages.at[i]);
+}
+
+static void find_plan(void *context) {
+    job *j = context;
+    key.count = 0;
+    put((intptr_t)j->order->at[0].node->device);
+    for (int i = 0; i < j->order->count; i++) put_step(&j->order->at[i]);
+    size_t size = (size_t)key.count * sizeof *key.at;
+    j->plan = rf_dict_get(&cache, key.at, size);
+    if (j->plan) return;
+    make_plan(j);
+    rf_dict_set(&cache, &cache_arena, key.at, size, j->plan);
+}
+
+rf_status rf_plan_for(const rf_order *order, rf_plan **out) {
+    job j = {.order = order};
+    rf_status status = rf_attempt(find_plan, &j);
+    rf_arena_free(&j.scratch);
+    *out = j.plan;
+    return status;
+}

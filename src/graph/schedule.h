@@ -1,0 +1,48 @@
+// How a kernel's work is laid over a device's blocks, threads and lanes.
+//
+// A kernel's axes are flattened into two: kept and reduced. Whatever fixes the order of a reduction
+// is chosen from those two extents and the kind of device alone.
+#ifndef RF_GRAPH_SCHEDULE_H
+#define RF_GRAPH_SCHEDULE_H
+
+#include "device/device.h"
+
+typedef struct {
+    int64_t kept, reduced;
+    bool columns; // The innermost axis is kept, so lanes run along the kept axis.
+} rf_reduction_size;
+
+// What a kernel does at each point.
+typedef struct {
+    int cost;              // Roughly, in additions.
+    int narrowest, widest; // Bytes of an element in memory.
+    bool complex, scatters;
+    bool revisits; // It passes over the reduced axis more than once.
+} rf_workload;
+
+enum {
+    RF_LOOP_COST = 1000,  // A function costs at least this if it has a loop.
+    RF_TINY_REDUCTION = 8 // Up to this many elements are summed in line, in any kernel.
+};
+
+typedef struct {
+    int lanes;                         // Consecutive elements in a chunk.
+    int chunks;                        // That a thread handles at once.
+    int kept_threads, reduced_threads; // Their product is a block.
+    bool on_chip;  // The chunks cover the reduced axis, so values stay in registers between passes.
+    int64_t grain; // On a CPU, the kept elements in a task.
+    int64_t blocks;
+} rf_schedule;
+
+static inline int64_t rf_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes);
+
+// The length of the pieces that a reduction is first cut into, or 0 if one kernel does it all.
+int64_t rf_reduction_piece(const rf_target *target, rf_reduction_size size);
+
+// A kernel that reduces nothing has columns, and a reduced extent of 1.
+rf_schedule rf_schedule_for(const rf_target *target, rf_reduction_size size, int64_t piece,
+                            rf_workload work);
+
+#endif

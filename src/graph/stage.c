@@ -1,0 +1,51 @@
+#include "graph/stage.h"
+
+rf_stage *rf_stage_new(rf_algebra *algebra, int level) {
+    rf_stage *stage = RF_NEW(algebra->arena, rf_stage, 1);
+    stage->level = level;
+    stage->columns = true;
+    return stage;
+}
+
+const rf_form *rf_stage_add_axis(rf_algebra *algebra, rf_stage *stage, int64_t extent) {
+    const rf_form *axis = rf_form_axis(algebra, stage->axis_count, extent);
+    if (extent > 1) {
+        stage->extents[stage->axis_count] = extent;
+        stage->axes[stage->axis_count++] = axis;
+    }
+    return axis;
+}
+
+int64_t rf_stage_points(const rf_stage *stage, unsigned axes) {
+    int64_t points = 1;
+    for (int a = 0; a < stage->axis_count; a++)
+        if (axes >> a & 1) points *= stage->extents[a];
+    return points;
+}
+
+bool rf_stage_lay(rf_algebra *algebra, const rf_stage *stage, unsigned offered,
+                  const rf_shape *shape, unsigned wanted, const rf_form **index) {
+    for (int a = 0; a < shape->rank; a++) {
+        index[a] = rf_form_constant(algebra, 0);
+        if (!(wanted >> a & 1) || shape->dim[a] == 1) continue;
+        if (!offered || stage->extents[__builtin_ctz(offered)] != shape->dim[a]) return false;
+        index[a] = stage->axes[__builtin_ctz(offered)];
+        offered &= offered - 1;
+    }
+    return !offered;
+}
+
+static void add_cost(const rf_instr *instr, void *cost) {
+    enum { MATH_COST = 10 };
+    bool slow = (rf_ops[instr->op].function && instr->op != RF_OP_FMA) || instr->op == RF_OP_DIV;
+    if (instr->op == RF_OP_LOOP || instr->op == RF_OP_FOR)
+        *(int *)cost += RF_LOOP_COST;
+    else if (rf_ops[instr->op].effect != RF_JUMPS)
+        *(int *)cost += slow ? MATH_COST : 1;
+}
+
+int rf_func_cost(const rf_func *func) {
+    int cost = 0;
+    rf_ir_walk(&func->body, add_cost, &cost);
+    return cost;
+}
