@@ -174,11 +174,18 @@ static rf_dtype inexact_type(rf_dtype common, int count, const rf_operand_type *
     return rf_promote(rf_inexact_type(types[0].type), rf_inexact_type(types[1].type));
 }
 
+// Promotion is not associative. Starting from the array of the highest kind gives NumPy's answer.
+static rf_dtype common_type(int count, const rf_operand_type *types) {
+    rf_operand_type common = types[0];
+    for (int i = 1; i < count; i++)
+        if (!types[i].weak && (common.weak || types[i].type > common.type)) common = types[i];
+    for (int i = 0; i < count; i++) common = rf_promote_operands(common, types[i]);
+    return common.type;
+}
+
 static signature resolve(const operation *op, const rf_operand_type *types, const rf_arg_ *x) {
-    rf_operand_type common = types[op->arity - 1];
-    for (int i = op->rule == CHOSEN; i < op->arity - 1; i++)
-        common = rf_promote_operands(types[i], common);
-    rf_dtype type = common.type;
+    int conditions = op->rule == CHOSEN;
+    rf_dtype type = common_type(op->arity - conditions, types + conditions);
     switch (op->rule) {
     case COMMON: break;
     case COUNTED: type = type == RF_BOOL ? RF_I8 : type; break;
