@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+enum { LONGEST_TYPESET_NUMBER = 63 };
+
 static size_t count_digits(const char *text) {
     size_t count = 0;
     while (text[count] >= '0' && text[count] <= '9') count++;
@@ -57,6 +59,40 @@ rf_cell_kind rf_cell_classify(const char *text) {
     return mark == ',' ? RF_CELL_DOUBTFUL_COMMA : RF_CELL_PLAIN;
 }
 
+// The length of a no-break, narrow or thin space that has a digit before it and three after, or 0.
+static size_t grouping_space(const char *cell, const char *at) {
+    static const char *const spaces[] = {"\u00a0", "\u202f", "\u2009"};
+    for (int i = 0; at > cell && isdigit((unsigned char)at[-1]) && i < RF_LEN(spaces); i++) {
+        size_t length = strlen(spaces[i]);
+        if (strncmp(at, spaces[i], length) == 0 && count_digits(at + length) == 3) return length;
+    }
+    return 0;
+}
+
+static void make_plain(const char *cell, char *plain) {
+    static const char minus[] = "\u2212";
+    for (const char *at = cell; *at;) {
+        at += grouping_space(cell, at);
+        bool is_minus = strncmp(at, minus, strlen(minus)) == 0;
+        *plain++ = (char)(is_minus ? '-' : *at);
+        at += is_minus ? strlen(minus) : 1;
+    }
+    *plain = '\0';
+}
+
+void rf_cell_store(char *cell, const char *text, size_t size) {
+    memcpy(cell, text, size);
+    cell[size] = '\0';
+    rf_cell_kind kind = rf_cell_classify(cell);
+    char plain[LONGEST_TYPESET_NUMBER + 1];
+    if (kind == RF_CELL_WORD && size <= LONGEST_TYPESET_NUMBER) {
+        make_plain(cell, plain);
+        kind = rf_cell_classify(plain);
+        if (kind != RF_CELL_WORD) memcpy(cell, plain, strlen(plain) + 1);
+    }
+    cell[-1] = (char)kind;
+}
+
 double rf_cell_value(const char *text, char mark, char *scratch) {
     char *out = scratch;
     for (; *text; text++) {
@@ -71,6 +107,8 @@ double rf_cell_value(const char *text, char mark, char *scratch) {
 
 bool rf_cell_resembles_number(const char *text) {
     while (*text && !isalnum((unsigned char)*text)) text++;
-    bool dated = strpbrk(text, "-/:") || strchr(text, '.') != strrchr(text, '.');
+    const char *divider = strpbrk(text, "-/:");
+    bool dated =
+        (divider && isalnum((unsigned char)divider[1])) || strchr(text, '.') != strrchr(text, '.');
     return count_digits(text) > 0 && !dated;
 }

@@ -20,6 +20,10 @@ typedef enum {
 
 rf_cell_kind rf_cell_classify(const char *text);
 
+// Writes a stored cell (see below) of at most `size` characters. A number's typographic minus and
+// the spaces that group its digits are made plain.
+void rf_cell_store(char *cell, const char *text, size_t size);
+
 // Of a number whose decimal mark is `mark`. scratch has room for the text.
 double rf_cell_value(const char *text, char mark, char *scratch);
 

@@ -4,6 +4,7 @@
 // The last rows tell the width. The data start at the first row of that width with numbers where
 // the other rows have them, and the header is the nearest row above that has no numbers.
 #include <stdlib.h>
+#include <strings.h>
 
 #include "io/csv/sheet.h"
 
@@ -118,9 +119,44 @@ static bool may_be_one_column(const survey *s, int first) {
     return true;
 }
 
+// Under a full row of names, one with cells such as "[m]" or "-", or with gaps.
+static bool gives_units(const survey *s, int index) {
+    const rf_csv_row *row = &s->rows[index];
+    if (index == 0 || s->width < 2 || row[-1].count != row->count || row[-1].words < s->filled)
+        return false;
+    const char *cell = row->first;
+    for (int column = 0; column < s->filled; column++, cell = rf_cell_next(cell))
+        if (!*cell || strchr("[(-", *cell)) return true;
+    return false;
+}
+
+// For a table with no row of words that fits it: gives a row with numbers that names the columns,
+// or -1. Either way it may move *first.
+static int find_numbered_header(const survey *s, int *first) {
+    const rf_csv_row *row = &s->rows[*first];
+    if (*first + 1 < s->count && names_columns_by_number(row, row + 1)) return (*first)++;
+    if (*first == 0 || !has_width(s, --row) || !row->numbers) return -1;
+    if (!strpbrk(row->first, "#0123456789")) return *first - 1; // time,1,2
+    if (row->numbers >= row->words) --*first;                   // Data with a mistake.
+    return -1;
+}
+
+static void report_misfit(const survey *s, const rf_csv_row *misfit, int first) {
+    const rf_file *file = s->sheet->file;
+    const rf_csv_row *row = &s->rows[first];
+    if (misfit->filled > 1)
+        rf_warn("%s: the header on line %zu is skipped: it has %d names for %d column%s",
+                file->path, misfit->line, misfit->filled, s->filled, s->filled == 1 ? "" : "s");
+    else if (misfit->count == 1 && misfit->line + 1 == row->line && may_be_one_column(s, first))
+        rf_reject(file, RF_ERR_FILE,
+                  "line %zu is ambiguous: under one name, \"%.40s,%.40s\" may be one number or "
+                  "two; add the first line \"sep=;\" for one, or \"sep=,\" for two",
+                  row->line, row->first, row->count > 1 ? rf_cell_next(row->first) : "");
+}
+
 // Gives the row that names the columns, or -1, and moves *first to where the data then start.
 static int find_header(const survey *s, int *first) {
-    const rf_file *file = s->sheet->file;
+    const char *path = s->sheet->file->path;
     int above = *first - 1;
     while (above >= 0 && (s->rows[above].numbers || is_rule(&s->rows[above]))) above--;
     if (above >= 0 && fits_as_header(s, &s->rows[above])) {
@@ -128,28 +164,36 @@ static int find_header(const survey *s, int *first) {
         int next = above + 1;
         while (next < *first && is_rule(&s->rows[next])) next++;
         *first = next;
-        return above;
+        if (!gives_units(s, above)) return above;
+        rf_warn("%s: line %zu is skipped as a row of units", path, s->rows[above].line);
+        return above - 1;
     }
-    const rf_csv_row *row = &s->rows[*first];
-    bool numbered = *first + 1 < s->count && names_columns_by_number(row, row + 1);
-    if (numbered) ++*first;
-    if (numbered || (*first - 1 > above && has_width(s, row - 1) && row[-1].numbers &&
-                     !rf_cell_is_number(row[-1].first))) {
-        rf_warn("%s: line %zu is read as column names, though some are numbers", file->path,
-                s->rows[*first - 1].line);
-        return *first - 1;
-    }
-    if (above < 0) return -1;
-    const rf_csv_row *misfit = &s->rows[above];
-    if (misfit->filled > 1)
-        rf_warn("%s: the header on line %zu is skipped: it has %d names for %d columns", file->path,
-                misfit->line, misfit->filled, s->filled);
-    else if (misfit->count == 1 && misfit->line + 1 == row->line && may_be_one_column(s, *first))
-        rf_reject(file, RF_ERR_FILE,
-                  "line %zu is ambiguous: under one name, \"%.40s,%.40s\" may be one number or "
-                  "two; add the first line \"sep=;\" for one, or \"sep=,\" for two",
-                  row->line, row->first, row->count > 1 ? rf_cell_next(row->first) : "");
-    return -1;
+    int header = find_numbered_header(s, first);
+    if (header >= 0)
+        rf_warn("%s: line %zu is read as column names, though some are numbers", path,
+                s->rows[header].line);
+    else if (above >= 0)
+        report_misfit(s, &s->rows[above], *first);
+    return header;
+}
+
+static bool is_total(const rf_csv_row *row) {
+    static const char *const labels[] = {"total", "totals", "grand total", "sum"};
+    const char *cell = row->first;
+    for (int column = 1; column < row->filled && !*cell; column++) cell = rf_cell_next(cell);
+    size_t length = strcspn(cell, ":");
+    for (int i = 0; i < RF_LEN(labels); i++)
+        if (length == strlen(labels[i]) && strncasecmp(cell, labels[i], length) == 0)
+            return row->numbers > 0;
+    return false;
+}
+
+static void drop_total(survey *s) {
+    if (s->count < 3 || !is_total(&s->rows[s->count - 1])) return;
+    for (int i = 0; i < s->count - 1; i++)
+        if (is_total(&s->rows[i])) return; // It is a category.
+    rf_warn("%s: line %zu is skipped as a row of totals", s->sheet->file->path,
+            s->rows[--s->count].line);
 }
 
 static _Noreturn void reject_ragged(const survey *s, const rf_csv_row *row) {
@@ -180,6 +224,7 @@ static void check_titles(const survey *s, int count, bool header_follows) {
 
 rf_csv_grid rf_csv_find_grid(const rf_csv_sheet *sheet) {
     survey s = {.sheet = sheet, .rows = sheet->rows.at, .count = sheet->rows.count};
+    drop_total(&s);
     int first = 0;
     if (s.count > 0) {
         s.width = usual_width(&s);

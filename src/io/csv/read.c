@@ -75,10 +75,11 @@ static void count_kinds(reader *r) {
 static bool is_text(const reader *r, const column *c) {
     if (c->words == 0) return false;
     example word = c->first[RF_CELL_WORD];
-    if (c->numbers >= (c->words == 1 ? 1 : STRAY_RATIO * c->words))
+    bool near_miss = rf_cell_resembles_number(word.cell);
+    if (c->numbers >= (c->words == 1 || near_miss ? 1 : STRAY_RATIO) * c->words)
         rf_reject(r->file, RF_ERR_FILE,
                   AT_CELL "is not a number; correct it, or mark it missing with NA", CELL(c, word));
-    if (c->numbers > 0 || rf_cell_resembles_number(word.cell))
+    if (c->numbers > 0 || near_miss)
         rf_warn("%s: " AT_CELL "is not a number, so the whole column is read as text",
                 r->file->path, CELL(c, word));
     return true;

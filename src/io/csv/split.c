@@ -32,10 +32,8 @@ static void on_cell(void *data, size_t size, void *context) {
     for (; size && isspace((unsigned char)*text); size--) text++;
     while (size && isspace((unsigned char)text[size - 1])) size--;
     char *cell = s->pool + 1;
-    memcpy(cell, text, size);
-    cell[size] = '\0';
-    cell[-1] = (char)rf_cell_classify(cell);
-    s->pool = cell + size + 1;
+    rf_cell_store(cell, text, size);
+    s->pool = cell + strlen(cell) + 1;
     if (size > s->sheet.longest_cell) s->sheet.longest_cell = size;
 
     rf_csv_row *row = &s->row;
