@@ -1,6 +1,7 @@
 // kernel.c: from IR to a loaded kernel, by way of the table in memory and the cache on disk.
 #include "base/dict.h"
 #include "device/cache.h"
+#include "device/pool.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,9 @@ typedef struct {
 } request;
 
 static rf_status load(request *r, rf_binary binary) {
-    rf_status status = r->device->backend->load(r->device, r->func, binary, &r->kernel);
+    rf_status status;
+    do status = r->device->backend->load(r->device, r->func, binary, &r->kernel);
+    while (rf_pool_make_room(r->device, status));
     free(binary.data);
     if (status != RF_OK) return status;
     r->kernel->param_count = r->func->body.params.count;
@@ -78,7 +81,9 @@ rf_status rf_device_kernel(rf_device *device, const rf_func *func, rf_kernel **o
 }
 
 rf_status rf_device_launch(rf_device *device, rf_kernel *kernel, const rf_launch *launch) {
-    RF_TRY(device->backend->launch(device, kernel, launch));
-    rf_counted.launches++;
-    return RF_OK;
+    rf_status status;
+    do status = device->backend->launch(device, kernel, launch); // It may need room for stacks.
+    while (rf_pool_make_room(device, status));
+    rf_counted.launches += status == RF_OK;
+    return status;
 }

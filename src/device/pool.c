@@ -58,8 +58,6 @@ rf_status rf_pool_new(rf_device *device) {
     return RF_OK;
 }
 
-int64_t rf_pool_held(const rf_device *device) { return device->pool->held; }
-
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 // Enough for a loop whose steps differ in size, and in proportion to what the program has needed.
@@ -97,6 +95,13 @@ static void shrink(rf_device *device, int64_t idle_bytes) {
 }
 
 void rf_pool_trim(rf_device *device) { shrink(device, 0); }
+
+bool rf_pool_make_room(rf_device *device, rf_status failure) {
+    if (failure != RF_ERR_MEMORY || device->pool->idle_bytes == 0) return false;
+    rf_failure_forget();
+    rf_pool_trim(device);
+    return true;
+}
 
 static void offer(slab *s) {
     slab *later = TAILQ_FIRST(s->class);
@@ -144,11 +149,7 @@ static rf_status find_slab(rf_device *device, int64_t bytes, bool mapped, slab *
     }
     int pieces = capacity < SLAB_BYTES ? (int)least(SLAB_BYTES / capacity, SLAB_PIECES) : 1;
     rf_status status = new_slab(device, capacity, pieces, mapped, out);
-    if (status == RF_ERR_MEMORY && p->idle_bytes > 0) {
-        rf_failure_forget();
-        rf_pool_trim(device);
-        status = new_slab(device, capacity, pieces, mapped, out);
-    }
+    if (rf_pool_make_room(device, status)) status = new_slab(device, capacity, pieces, mapped, out);
     if (status == RF_ERR_MEMORY) { // Perhaps only the rounding does not fit.
         rf_failure_forget();
         return new_slab(device, bytes, 1, mapped, out);

@@ -6,6 +6,8 @@
 
 rf_status rf_pool_new(rf_device *device);
 void rf_pool_trim(rf_device *device);
-int64_t rf_pool_held(const rf_device *device); // Bytes taken from the device, in use or not.
+
+// After a failure for want of memory, gives back what is idle. True if that is worth another try.
+bool rf_pool_make_room(rf_device *device, rf_status failure);
 
 #endif

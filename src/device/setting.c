@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 const char *rf_setting(const char *name) {
-    const char *value = getenv(name);
+    const char *value = secure_getenv(name);
     return value && *value ? value : NULL;
 }
 

@@ -46,8 +46,7 @@ rf_status rf_buffer_copy(rf_span to, rf_span from, int64_t bytes) {
         RF_TRY(rf_device_wait(source));
         return rf_buffer_write(to, (char *)from.buffer->host + from.offset, bytes);
     }
-    // A back end that tracks each buffer has to see every write to it.
-    if (!target->memory && !target->backend->unpooled) {
+    if (!target->memory) {
         RF_TRY(rf_device_wait(target));
         return rf_buffer_read(from, (char *)to.buffer->host + to.offset, bytes);
     }

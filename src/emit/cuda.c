@@ -66,9 +66,9 @@ const rf_dialect rf_cuda_dialect = {
     .head = "extern \"C\" __global__ void " RF_CUDA_ENTRY,
     .bounded_head = "extern \"C\" __global__ void __launch_bounds__($n) " RF_CUDA_ENTRY,
     // Tables are not __constant__, which is small, and slow when a warp's indices differ.
-    .qualifiers = {[RF_SPACE_SHARED] = "__shared__ __align__(16)",
-                   [RF_SPACE_PRIVATE] = "__align__(16)",
-                   [RF_SPACE_CONSTANT] = "static __device__ __align__(16) const"},
+    .qualifiers = {[RF_SPACE_SHARED] = "__shared__ __align__(16) ",
+                   [RF_SPACE_PRIVATE] = "__align__(16) ",
+                   [RF_SPACE_CONSTANT] = "static __device__ __align__(16) const "},
     .vector_type = "typedef rf_vector<$e, $n> $t;",
     .vector_bytes = 16,
 };

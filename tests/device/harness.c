@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -41,6 +42,22 @@ void finish(pid_t child) {
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
+}
+
+int make_cache(void **state) {
+    char *folder = *state = strdup("/tmp/rafter-test-XXXXXX");
+    return folder && mkdtemp(folder) ? setenv("RAFTER_CACHE", folder, 1) : -1;
+}
+
+static int remove_file(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+int remove_cache(void **state) {
+    int result = nftw(*state, remove_file, 8, FTW_DEPTH | FTW_PHYS);
+    free(*state);
+    return result;
 }
 
 rf_device *test_device(void) {

@@ -37,6 +37,11 @@ void run_job(void (*job)(rf_arena *));
 pid_t start(void (*body)(void));
 void finish(pid_t child); // Fails the test unless the child passed.
 
+// Points RAFTER_CACHE at a new, empty folder until the end of the test.
+#define with_own_cache(test) cmocka_unit_test_setup_teardown(test, make_cache, remove_cache)
+int make_cache(void **state);
+int remove_cache(void **state);
+
 rf_device *test_device(void);
 
 // A kernel's global, as the host holds it.

@@ -1,7 +1,4 @@
 # Built against NVIDIA's own headers, which thereby check Rafter's declarations.
-enable_language(CXX)
-get_filename_component(toolkit ${NVRTC_LIBRARY} DIRECTORY)
-find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ${toolkit}/../include REQUIRED)
 file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h version REGEX "^#define CUDA_VERSION ")
 string(REGEX REPLACE ".* ([0-9]+)[0-9][0-9][0-9]$" "\\1" major ${version})
 
@@ -13,7 +10,7 @@ target_link_options(standin_cuda PRIVATE LINKER:--no-as-needed -lm) # For the ke
 add_library(standin_nvrtc SHARED compiler.c settings.c)
 set_target_properties(standin_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION ${major})
 target_compile_definitions(
-  standin_nvrtc PRIVATE REAL_NVRTC="${NVRTC_LIBRARY}" HOST_COMPILER="${CMAKE_CXX_COMPILER}"
+  standin_nvrtc PRIVATE REAL_NVRTC="${NVRTC_LIBRARY}" HOST_COMPILER="${HOST_CXX}"
                         SHIM="${CMAKE_CURRENT_SOURCE_DIR}/shim.h")
 # Rafter's cache knows a compiler by its file, so a new shim has to make a new one.
 set_source_files_properties(compiler.c PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/shim.h)
@@ -26,3 +23,7 @@ foreach(library standin_cuda standin_nvrtc)
   target_compile_options(${library} PRIVATE -O2 -fno-sanitize=all)
 endforeach()
 add_custom_target(standin DEPENDS standin_cuda standin_nvrtc)
+
+# GPUs before 8.0 lack some instructions, and take other paths through the dialect.
+add_test_on(standin standin/operations-sm75
+            env STANDIN_CAPABILITY=75 $<TARGET_FILE:test_device_operations>)
