@@ -1,14 +1,13 @@
 // rf_print: an array as NumPy's print lays it out, with NumPy's default options.
 #include <inttypes.h>
 #include <math.h>
-#include <rafter/array.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/array.h"
 #include "base/decimal.h"
 #include "base/dtype.h"
-#include "base/shape.h"
 #include "base/text.h"
 
 enum { LINE_WIDTH = 75, PRECISION = 8, MOST_SHOWN_WHOLE = 1000, EDGE = 3 };
@@ -249,7 +248,7 @@ static void lay_out(void *context) {
 rf_status rf_print(rf_array x) {
     RF_ENTER();
     RF_TRY(rf_status_of(x));
-    RF_SCOPE;
+    RF_TEMPORARIES;
     printer p = {.array = x, .type = rf_dtype_of(x), .shape = rf_shape_of(x)};
     p.shown = p.shape;
     p.out.arena = &p.arena;

@@ -1,11 +1,7 @@
 // The public calls: between a path, its format, and arrays on a device.
-#include <rafter/array.h>
-#include <rafter/file.h>
-#include <rafter/table.h>
 #include <stdlib.h>
 
-#include "base/handle.h"
-#include "base/shape.h"
+#include "array/array.h"
 #include "base/text.h"
 #include "io/format.h"
 #include "io/gzip.h"
@@ -82,7 +78,7 @@ static void load_table(void *context) {
     rf_host_table members = t->file.format->decode_table(&t->file, read_content(t));
     t->table = rf_table_new();
     for (int i = 0; i < members.count; i++) {
-        RF_SCOPE;
+        RF_TEMPORARIES;
         rf_status status = rf_table_set(t->table, members.at[i].name, to_device(&members.at[i]));
         if (status == RF_OK) continue;
         rf_free(t->table);
@@ -123,7 +119,7 @@ rf_array rf_load(const char *path) {
     RF_ENTER();
     transfer t = {0};
     rf_status status = run(load_array, path, &t);
-    return status == RF_OK ? t.array : (rf_array){rf_handle_failed(status)};
+    return status == RF_OK ? t.array : rf_array_failed(status);
 }
 
 rf_status rf_save(const char *path, rf_array x) {
@@ -140,6 +136,6 @@ rf_table rf_table_load(const char *path) {
 
 rf_status rf_table_save(const char *path, rf_table table) {
     RF_ENTER();
-    RF_SCOPE;
+    RF_TEMPORARIES;
     return run(save_table, path, &(transfer){.table = table});
 }

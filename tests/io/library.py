@@ -1,0 +1,188 @@
+"""Rafter's file and print calls, on NumPy arrays."""
+
+import contextlib
+import ctypes
+import os
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+TYPES = [
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+]
+NUMPY_TYPES = [name for name in TYPES if name != "bfloat16"]
+DATA = Path(os.environ.get("RAFTER_DATA", Path(__file__).parents[3] / "shared/data"))
+needs_data = unittest.skipUnless(DATA.is_dir(), f"there is no reference data in {DATA}")
+
+
+class Shape(ctypes.Structure):
+    _fields_ = (("rank", ctypes.c_int), ("dim", ctypes.c_int64 * 8))
+
+
+class RafterError(Exception):
+    pass
+
+
+Handle, Text, Int, Pointer = ctypes.c_uint64, ctypes.c_char_p, ctypes.c_int, ctypes.c_void_p
+Handler = ctypes.CFUNCTYPE(None, Int, Text, Pointer)
+libc = ctypes.CDLL(None)
+lib = ctypes.CDLL(os.environ["RAFTER_LIBRARY"])
+for name, (result, *arguments) in {
+    "rf_from": (Handle, Pointer, Int, Shape),
+    "rf_cast": (Handle, Handle, Int),
+    "rf_broadcast": (Handle, Handle, Shape),
+    "rf_read": (Int, Handle, Pointer, Int, ctypes.c_int64),
+    "rf_dtype_of": (Int, Handle),
+    "rf_shape_of": (Shape, Handle),
+    "rf_status_of_": (Int, Handle),
+    "rf_last_error": (Text,),
+    "rf_on_error": (None, Handler, Pointer),
+    "rf_print": (Int, Handle),
+    "rf_load": (Handle, Text),
+    "rf_save": (Int, Text, Handle),
+    "rf_table_new": (Handle,),
+    "rf_table_name": (Text, Handle, Int),
+    "rf_table_get": (Handle, Handle, Text),
+    "rf_table_set": (Int, Handle, Text, Handle),
+    "rf_table_load": (Handle, Text),
+    "rf_table_save": (Int, Text, Handle),
+}.items():
+    getattr(lib, name).restype, getattr(lib, name).argtypes = result, arguments
+quiet = Handler(lambda *_: None)
+lib.rf_on_error(quiet, None)
+
+
+def check(status):
+    if status:
+        raise RafterError(lib.rf_last_error().decode(errors="replace"))
+
+
+def code_of(name):
+    return TYPES.index(name) + 1
+
+
+def to_rafter(x):
+    if isinstance(x, int):
+        return x
+    x = np.asarray(x, order="C")
+    return lib.rf_from(x.ctypes.data, code_of(x.dtype.name), Shape(x.ndim, x.shape))
+
+
+def to_numpy(handle):
+    check(lib.rf_status_of_(handle))
+    shape, code = lib.rf_shape_of(handle), lib.rf_dtype_of(handle)
+    x = np.empty(shape.dim[: shape.rank], TYPES[code - 1])
+    check(lib.rf_read(handle, x.ctypes.data, code, x.size))
+    return x
+
+
+def load(path):
+    return to_numpy(lib.rf_load(bytes(path)))
+
+
+def save(path, x):
+    check(lib.rf_save(bytes(path), to_rafter(x)))
+
+
+def load_table(path):
+    table, columns = lib.rf_table_load(bytes(path)), {}
+    check(lib.rf_status_of_(table))
+    while (name := lib.rf_table_name(table, len(columns))) is not None:
+        columns[name.decode()] = to_numpy(lib.rf_table_get(table, name))
+    return columns
+
+
+def save_table(path, columns):
+    table = lib.rf_table_new()
+    for name, x in columns.items():
+        check(lib.rf_table_set(table, name.encode(), to_rafter(x)))
+    check(lib.rf_table_save(bytes(path), table))
+
+
+def captured(fd, call, *arguments):
+    """The call's result, and what it wrote to a file descriptor."""
+    with tempfile.TemporaryFile() as sink:
+        saved = os.dup(fd)
+        os.dup2(sink.fileno(), fd)
+        try:
+            result = call(*arguments)
+        finally:
+            libc.fflush(None)
+            os.dup2(saved, fd)
+            os.close(saved)
+        sink.seek(0)
+        return result, sink.read().decode(errors="replace")
+
+
+def printed(x):
+    status, text = captured(1, lib.rf_print, to_rafter(x))
+    check(status)
+    return text
+
+
+def random_bits(rng, dtype, shape):
+    """Any values of the type, with NaN in only one form."""
+    dtype = np.dtype(dtype)
+    raw = rng.integers(0, 2 if dtype.kind == "b" else 256, (*shape, dtype.itemsize), np.uint8)
+    x = raw.view(dtype).reshape(shape)
+    if dtype.kind in "fc":
+        with np.errstate(invalid="ignore"):
+            x[np.isnan(x)] = np.nan
+    return x
+
+
+class FileTest(unittest.TestCase):
+    extension = ".npy"
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.path = self.folder / f"sample{self.extension}"
+        self.rng = np.random.default_rng(1)
+        self.skip_without(self.path)
+
+    def skip_without(self, path):
+        lib.rf_load(bytes(self.folder / f"absent{path.suffix}"))
+        if b"built without" in lib.rf_last_error():
+            self.skipTest(lib.rf_last_error().decode())
+
+    def assert_same(self, got, want):
+        self.assertEqual((got.dtype, got.shape), (want.dtype, want.shape))
+        self.assertEqual(got.tobytes(), want.tobytes(), f"{got} is not {want}")
+
+    @contextlib.contextmanager
+    def assert_fails(self, pattern, path=None):
+        with self.assertRaisesRegex(RafterError, pattern) as caught:
+            yield
+        self.assertIn(str(path or self.path), str(caught.exception))
+
+    def assert_refused(self, content, pattern):
+        self.path.write_bytes(content)
+        with self.assert_fails(pattern):
+            load(self.path)
+
+    def assert_damage_is_survived(self, content):
+        """Every cut is refused. A changed byte is refused or read, and never crashes."""
+        for length in range(len(content)):
+            self.assert_refused(content[:length], "byte|empty|not an")
+        for at in range(len(content)):
+            self.path.write_bytes(content[:at] + self.rng.bytes(1) + content[at + 1 :])
+            if lib.rf_status_of_(lib.rf_load(bytes(self.path))):
+                self.assertIn(bytes(self.path), lib.rf_last_error())
