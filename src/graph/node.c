@@ -187,7 +187,9 @@ rf_status rf_node_view(rf_node *x, const rf_window *window, rf_node **out) {
     int64_t size = rf_shape_size(&window->shape);
     int64_t first = size ? contiguous_start(&x->shape, window) : -1;
     if (first == 0 && size == x->size) return rf_node_reshape(x, &window->shape, out);
-    if (first >= 0 && x->kind == RF_NODE_STORED) return alias(x, first, &window->shape, out);
+    // Sharing a variable's buffer would make its next write copy all of it.
+    if (first >= 0 && x->kind == RF_NODE_STORED && !x->variable)
+        return alias(x, first, &window->shape, out);
     rf_node *node = allocate(RF_NODE_VIEW, x->device, x->type, &window->shape, 1, &x);
     if (node) *node->as.window = *window;
     return finish(node, out);

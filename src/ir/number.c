@@ -28,7 +28,7 @@ rf_number rf_number_cast(rf_builder *b, rf_number x, rf_dtype type) {
 }
 
 static rf_instr *apply_to_part(rf_builder *b, rf_op op, const rf_number *args, int part) {
-    rf_instr *parts[3];
+    rf_instr *parts[3] = {0};
     for (int i = 0; i < rf_ops[op].arity; i++)
         parts[i] = args[i].part[rf_is_complex(args[i].type) ? part : 0];
     return rf_ir_apply(b, op, parts);
