@@ -8,6 +8,7 @@
 static rf_instr *create(rf_builder *b, rf_instr instr, rf_instr *const *args) {
     instr.id = b->func->value_count++;
     instr.args = rf_clone(b->arena, args, (size_t)instr.arg_count, sizeof(rf_instr *));
+    if (instr.text) instr.text = rf_clone_text(b->arena, instr.text, strlen(instr.text));
     instr.place = b->place;
     instr.region = b->region;
     return rf_clone(b->arena, &instr, 1, sizeof instr);
@@ -201,15 +202,40 @@ rf_instr *rf_ir_atomic(rf_builder *b, rf_op op, rf_object *object, rf_instr *ind
     return append(b, atomic, (rf_instr *[]){index, value});
 }
 
+rf_instr *rf_ir_compare_swap(rf_builder *b, rf_object *object, rf_instr *index, rf_instr *value,
+                             rf_instr *expected) {
+    object->written = true;
+    rf_instr swap = {
+        .op = RF_OP_ATOMIC_CAS, .type = object->type, .lanes = 1, .arg_count = 3, .object = object};
+    return append(b, swap, (rf_instr *[]){index, value, expected});
+}
+
 rf_instr *rf_ir_position(rf_builder *b, rf_op op, int axis) {
-    return share(b, (rf_instr){.op = op, .type = RF_I32, .lanes = 1, .bits = (uint64_t)axis}, NULL);
+    rf_dtype type = op == RF_OP_GLOBAL_ID || op == RF_OP_GLOBAL_COUNT ? RF_I64 : RF_I32;
+    return share(b, (rf_instr){.op = op, .type = type, .lanes = 1, .bits = (uint64_t)axis}, NULL);
 }
 
 void rf_ir_barrier(rf_builder *b) { append(b, (rf_instr){.op = RF_OP_BARRIER, .lanes = 1}, NULL); }
 
+static rf_instr *shuffle(rf_builder *b, rf_op op, rf_instr *value, rf_instr *which) {
+    rf_instr instr = {.op = op, .type = value->type, .lanes = 1, .arg_count = 2};
+    return append(b, instr, (rf_instr *[]){value, which});
+}
+
 rf_instr *rf_ir_shuffle_xor(rf_builder *b, rf_instr *value, rf_instr *mask) {
-    rf_instr shuffle = {.op = RF_OP_SHUFFLE_XOR, .type = value->type, .lanes = 1, .arg_count = 2};
-    return append(b, shuffle, (rf_instr *[]){value, mask});
+    return shuffle(b, RF_OP_SHUFFLE_XOR, value, mask);
+}
+
+rf_instr *rf_ir_shuffle(rf_builder *b, rf_instr *value, rf_instr *lane) {
+    return shuffle(b, RF_OP_SHUFFLE, value, lane);
+}
+
+rf_instr *rf_ir_poll(rf_builder *b, rf_op op, rf_instr *value) {
+    return append(b, (rf_instr){.op = op, .type = RF_U64, .lanes = 1, .arg_count = 1}, &value);
+}
+
+void rf_ir_say(rf_builder *b, rf_op op, const char *text, int count, rf_instr *const *args) {
+    append(b, (rf_instr){.op = op, .lanes = 1, .arg_count = count, .text = text}, args);
 }
 
 static void open_body(rf_builder *b, rf_instr *construct, int which) {
@@ -314,6 +340,7 @@ rf_instr *rf_ir_rebuild(rf_builder *b, const rf_instr *like, rf_object *object,
                       .lanes = like->lanes,
                       .arg_count = like->arg_count,
                       .bits = like->bits,
+                      .text = like->text,
                       .object = object};
     if (object) object->written = true;
     return (rf_ops[like->op].effect == RF_PURE ? share : append)(b, instr, args);

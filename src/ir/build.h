@@ -62,14 +62,30 @@ void rf_ir_store(rf_builder *b, rf_object *object, rf_instr *index, rf_instr *va
 rf_instr *rf_ir_atomic(rf_builder *b, rf_op op, rf_object *object, rf_instr *index,
                        rf_instr *value);
 
+// Stores the value if the bits in memory are those expected, its last operand. Gives the old value.
+rf_instr *rf_ir_compare_swap(rf_builder *b, rf_object *object, rf_instr *index, rf_instr *value,
+                             rf_instr *expected);
+
 // ---- Threads
 
-// THREAD_ID, BLOCK_ID, BLOCK_DIM or BLOCK_COUNT, as an int32. `bits` is the axis.
+// THREAD_ID, BLOCK_ID, BLOCK_DIM, BLOCK_COUNT or WARP_SIZE, as an int32; in a grid kernel (see
+// kernel.h), also GLOBAL_ID or GLOBAL_COUNT, as an int64. `bits` is the axis.
 rf_instr *rf_ir_position(rf_builder *b, rf_op op, int axis);
 void rf_ir_barrier(rf_builder *b);
 
 // The value in the thread whose place in the warp differs by the int32 mask. The whole warp calls.
 rf_instr *rf_ir_shuffle_xor(rf_builder *b, rf_instr *value, rf_instr *mask);
+
+// The same, from the thread whose place in the warp is the int32 `lane`, modulo the warp's size.
+rf_instr *rf_ir_shuffle(rf_builder *b, rf_instr *value, rf_instr *lane);
+
+// A uint64 with a bit for each thread of the warp. For BALLOT, those whose bool is true; for MATCH,
+// those whose value has the same bits as this thread's.
+rf_instr *rf_ir_poll(rf_builder *b, rf_op op, rf_instr *value);
+
+// PRINT writes to stdout by a printf format, whose conversions fit the operands: int32, int64,
+// their unsigned types, or float64. FAIL ends the thread, and fails the launch with the text.
+void rf_ir_say(rf_builder *b, rf_op op, const char *text, int count, rf_instr *const *args);
 
 // ---- Control flow
 //
@@ -89,6 +105,10 @@ rf_instr *rf_ir_loop(rf_builder *b, int count, rf_instr *const *initial);
 rf_instr *rf_ir_for(rf_builder *b, rf_instr *first, rf_instr *end, rf_instr *step, int count,
                     rf_instr *const *initial);
 enum { RF_FOR_BOUNDS = 3 };
+
+// In a FOR's `bits`: its author says that its trips are independent, but for reductions. Passes
+// keep such a loop, and keep it marked.
+enum { RF_FOR_PARALLEL = 1 };
 
 // A body with no jump at its end gets one that carries nothing: NEXT in a loop, else EXIT.
 void rf_ir_close(rf_builder *b);

@@ -45,8 +45,10 @@ rf_instr *rf_copy_open(rf_copier *c, const rf_instr *old, int count, rf_instr *c
     case RF_OP_IF: return *copy = rf_ir_if(b, args[0]);
     case RF_OP_LOOP: return *copy = rf_ir_loop(b, count, args);
     default:
-        return *copy = rf_ir_for(b, args[0], args[1], args[2], count - RF_FOR_BOUNDS,
-                                 args + RF_FOR_BOUNDS);
+        *copy =
+            rf_ir_for(b, args[0], args[1], args[2], count - RF_FOR_BOUNDS, args + RF_FOR_BOUNDS);
+        (*copy)->bits = old->bits;
+        return *copy;
     }
 }
 

@@ -53,6 +53,7 @@ struct rf_instr {
     rf_instr **args;
     uint64_t bits;      // CONST: the value. PARAM, RESULT: its position. Otherwise see build.h.
     rf_object *object;  // Of a memory operation.
+    const char *text;   // Of a PRINT or FAIL.
     rf_instr *target;   // Of a jump, where NULL is the function; for a RESULT, its construct.
     rf_region *body[2]; // Of a construct; only IF has the second.
     rf_instr **results; // Of a construct.

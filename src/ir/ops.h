@@ -90,32 +90,44 @@
 // The rest. build.h gives each one's operands and meaning.
 //
 // name, effect
-#define RF_OTHER_OPS(X)    \
-    X(CAST, PURE)          \
-    X(BITCAST, PURE)       \
-    X(CONST, PURE)         \
-    X(PARAM, PURE)         \
-    X(RESULT, PURE)        \
-    X(SPLAT, PURE)         \
-    X(LANE_ID, PURE)       \
-    X(PACK, PURE)          \
-    X(PICK, PURE)          \
-    X(ZIP, PURE)           \
-    X(ANY, PURE)           \
-    X(THREAD_ID, PURE)     \
-    X(BLOCK_ID, PURE)      \
-    X(BLOCK_DIM, PURE)     \
-    X(BLOCK_COUNT, PURE)   \
-    X(LOAD, READS)         \
-    X(STORE, WRITES)       \
-    X(ATOMIC_ADD, WRITES)  \
-    X(BARRIER, WRITES)     \
-    X(SHUFFLE_XOR, WRITES) \
-    X(BLOCK, NESTS)        \
-    X(IF, NESTS)           \
-    X(LOOP, NESTS)         \
-    X(FOR, NESTS)          \
-    X(EXIT, JUMPS)         \
+#define RF_OTHER_OPS(X)        \
+    X(CAST, PURE)              \
+    X(BITCAST, PURE)           \
+    X(CONST, PURE)             \
+    X(PARAM, PURE)             \
+    X(RESULT, PURE)            \
+    X(SPLAT, PURE)             \
+    X(LANE_ID, PURE)           \
+    X(PACK, PURE)              \
+    X(PICK, PURE)              \
+    X(ZIP, PURE)               \
+    X(ANY, PURE)               \
+    X(THREAD_ID, PURE)         \
+    X(BLOCK_ID, PURE)          \
+    X(BLOCK_DIM, PURE)         \
+    X(BLOCK_COUNT, PURE)       \
+    X(GLOBAL_ID, PURE)         \
+    X(GLOBAL_COUNT, PURE)      \
+    X(WARP_SIZE, PURE)         \
+    X(LOAD, READS)             \
+    X(STORE, WRITES)           \
+    X(ATOMIC_ADD, WRITES)      \
+    X(ATOMIC_MIN, WRITES)      \
+    X(ATOMIC_MAX, WRITES)      \
+    X(ATOMIC_EXCHANGE, WRITES) \
+    X(ATOMIC_CAS, WRITES)      \
+    X(BARRIER, WRITES)         \
+    X(SHUFFLE_XOR, WRITES)     \
+    X(SHUFFLE, WRITES)         \
+    X(BALLOT, WRITES)          \
+    X(MATCH, WRITES)           \
+    X(PRINT, WRITES)           \
+    X(FAIL, WRITES)            \
+    X(BLOCK, NESTS)            \
+    X(IF, NESTS)               \
+    X(LOOP, NESTS)             \
+    X(FOR, NESTS)              \
+    X(EXIT, JUMPS)             \
     X(NEXT, JUMPS)
 
 #define RF_OP_ENUM(name, ...) RF_OP_##name,

@@ -41,6 +41,7 @@ static void print_instr(rf_text *text, const rf_instr *instr, int depth) {
     if (instr->body[0]) rf_text_printf(text, " #%d", instr->id);
     if (instr->target) rf_text_printf(text, " #%d", instr->target->id);
     if (instr->object) rf_text_printf(text, " @%d", instr->object->id);
+    if (instr->text) rf_text_printf(text, " \"%s\"", instr->text);
     if (instr->op == RF_OP_PICK)
         rf_text_printf(text, "[%d::%d]", rf_ir_pick_first(instr), rf_ir_pick_step(instr));
     else if (instr->bits)
