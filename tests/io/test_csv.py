@@ -141,8 +141,8 @@ class Reading(FileTest):
         self.assert_same(load(self.path), np.array([[NAN, 1], [NAN, 2]]))
 
     def test_a_fault_is_found_beyond_the_rows_that_are_sampled(self):
-        self.assert_refused(b"1,2\n" * 3000 + b"1,x\n", "line 3001")
-        self.assert_refused(b"1,2\n" * 3000 + b"1,2,3\n" * 20, "line .* cells")
+        self.assert_refused(b"1,2\n" * 40_000 + b"1,x\n", "line 40001")
+        self.assert_refused(b"1,2\n" * 40_000 + b"1,2,3\n" * 20, "line .* cells")
 
     def test_survives_any_text(self):
         pieces = [*'0112,,;\t "#.-ex\n\n\r', "NA", "sep=", "1,234", "2020", "2021"]

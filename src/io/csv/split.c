@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <limits.h>
 
-enum { SAMPLE_ROWS = 1000, BUFFER_STEP = 1 << 16 };
+enum { SAMPLE_BYTES = 1 << 17, LEAST_SAMPLE_ROWS = 16, BUFFER_STEP = 1 << 16 };
 
 typedef struct {
     rf_csv_sheet sheet;
@@ -21,8 +21,8 @@ typedef struct {
     size_t number_bytes;     // In this row.
     size_t score;
     bool has_other_separator; // In this line.
-    int row_limit;
-    const char *fault; // Why splitting stopped at this row.
+    bool sampling;            // Only the start of the text is wanted.
+    const char *fault;        // Why splitting stopped at this row.
 } splitter;
 
 static void on_cell(void *data, size_t size, void *context) {
@@ -101,7 +101,9 @@ static size_t line_end_length(const char *at) {
 
 static void split_lines(void *context) {
     splitter *s = context;
-    for (const char *at = s->text; *at && !s->fault && s->sheet.rows.count < s->row_limit;) {
+    for (const char *at = s->text; *at && !s->fault;) {
+        if (s->sampling && at - s->text > SAMPLE_BYTES && s->sheet.rows.count >= LEAST_SAMPLE_ROWS)
+            return;
         const char *line = at;
         size_t length = strcspn(line, "\r\n");
         at += length + line_end_length(line + length);
@@ -121,10 +123,10 @@ static void split_lines(void *context) {
     if (s->in_row && !s->fault) s->fault = "opens a quote that is never closed";
 }
 
-static splitter split(const splitter *start, char separator, int row_limit) {
+static splitter split(const splitter *start, char separator, bool sampling) {
     splitter s = *start;
     s.sheet.separator = separator;
-    s.row_limit = row_limit;
+    s.sampling = sampling;
     csv_init(&s.parser, 0);
     csv_set_delim(&s.parser, (unsigned char)separator);
     csv_set_blk_size(&s.parser, BUFFER_STEP);
@@ -138,7 +140,7 @@ static char guess_separator(const splitter *start) {
     char best = ',';
     size_t best_score = 0;
     for (const char *candidate = "\t;, "; *candidate; candidate++) {
-        size_t score = split(start, *candidate, SAMPLE_ROWS).score;
+        size_t score = split(start, *candidate, true).score;
         if (score <= best_score) continue;
         best = *candidate;
         best_score = score;
@@ -164,7 +166,7 @@ rf_csv_sheet rf_csv_split(const rf_file *file, rf_bytes bytes) {
     } else {
         separator = guess_separator(&start);
     }
-    splitter s = split(&start, separator, INT_MAX);
+    splitter s = split(&start, separator, false);
     if (s.fault) rf_reject(file, RF_ERR_FILE, "line %zu %s", s.row.line, s.fault);
     if (s.doubtful_comment)
         rf_warn("%s: line %zu is skipped as a comment; if it is a row, quote its first cell",
