@@ -86,8 +86,8 @@ static void end_idleness(pool *p, slab *s) {
 
 static void shrink(rf_device *device, int64_t idle_bytes) {
     pool *p = device->pool;
-    while (p->idle_bytes > idle_bytes) {
-        slab *s = TAILQ_FIRST(&p->idle);
+    for (slab *s = TAILQ_FIRST(&p->idle), *next; s && p->idle_bytes > idle_bytes; s = next) {
+        next = TAILQ_NEXT(s, idle);
         end_idleness(p, s);
         TAILQ_REMOVE(s->class, s, with_room);
         free_slab(device, s);
@@ -155,6 +155,7 @@ static rf_status find_slab(rf_device *device, int64_t bytes, bool mapped, slab *
         return new_slab(device, bytes, 1, mapped, out);
     }
     if (status != RF_OK) return status;
+    assert(*out);
     (*out)->class = class;
     offer(*out);
     return RF_OK;
@@ -179,6 +180,7 @@ rf_status rf_buffer_new(rf_device *device, int64_t bytes, bool mapped, rf_buffer
                                           : find_slab(device, needed, mapped, &s);
     if (status != RF_OK) return status == RF_ERR_MEMORY ? report_full(device, bytes) : status;
 
+    assert(s && s->free);
     rf_buffer *buffer = &s->pieces[__builtin_ctzll(s->free)];
     s->free &= s->free - 1;
     if (!s->free && s->class) TAILQ_REMOVE(s->class, s, with_room);

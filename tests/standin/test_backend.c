@@ -1,11 +1,14 @@
 // The CUDA back end with other GPUs and drivers, and when their calls fail.
+#include "base/file.h"
 #include "device/harness.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { FAILED_CLEANLY = 3 };
 
@@ -123,6 +126,42 @@ PROCESS_TEST(a_compilation_that_fails_quotes_the_compiler) {
     assert_int_equal(rf_cache_get().entries, 0);
 }
 
+static int count_in(const char *text, const char *word) {
+    int count = 0;
+    for (; (text = strstr(text, word)); text++) count++;
+    return count;
+}
+
+static void compile_vector_kernel(rf_arena *arena) {
+    static const rf_dtype types[] = {RF_BOOL, RF_U8, RF_F16, RF_F32, RF_F64};
+    rf_builder b = rf_ir_begin(arena, "vectors");
+    for (int k = 0; k < RF_LEN(types); k++) {
+        int lanes = 16 / (int)rf_dtype_size(types[k]);
+        rf_instr *i = rf_ir_op(&b, MUL, thread_index(&b), rf_ir_int(&b, RF_I32, lanes)), *out[16];
+        rf_instr *x = rf_ir_load(&b, new_global(&b, types[k]), i, lanes, NULL);
+        for (int lane = 0; lane < lanes; lane++) {
+            rf_instr *real = rf_ir_cast(&b, rf_ir_pick(&b, x, lane, 1, 1), RF_F32);
+            out[lane] = rf_ir_cast(&b, rf_ir_op(&b, RSQRT, real), types[k]);
+        }
+        rf_ir_store(&b, new_global(&b, types[k]), i, rf_ir_pack(&b, lanes, out), NULL);
+    }
+    rf_kernel *kernel;
+    assert_ok(rf_device_kernel(test_device(), rf_ir_finish(&b), &kernel));
+}
+
+PROCESS_TEST(the_ptx_moves_each_vector_in_one_access_and_has_no_division) {
+    setenv("STANDIN_KEEP", rf_cache_get().directory, 1);
+    run_job(compile_vector_kernel);
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/%d-0.ptx", rf_cache_get().directory, (int)getpid());
+    rf_bytes ptx;
+    assert_ok(rf_file_read(path, &ptx));
+    assert_int_equal(count_in(ptx.data, "ld.global"), 5);
+    assert_int_equal(count_in(ptx.data, "ld.global.nc.v"), 5);
+    assert_int_equal(count_in(ptx.data, "st.global"), 5);
+    assert_int_equal(count_in(ptx.data, ".local") + count_in(ptx.data, "div."), 0);
+}
+
 // ---- Failures
 
 static rf_status use_every_call(void) {
@@ -210,6 +249,7 @@ int main(void) {
         with_own_cache(each_architecture_has_its_own_entry_and_an_unknown_one_gets_ptx),
         with_own_cache(nvrtc_is_loaded_only_to_compile),
         with_own_cache(a_compilation_that_fails_quotes_the_compiler),
+        with_own_cache(the_ptx_moves_each_vector_in_one_access_and_has_no_division),
         with_own_cache(any_call_may_fail_and_the_next_try_works),
         with_own_cache(a_fault_is_reported_by_every_later_wait),
         with_own_cache(a_grid_that_is_too_large_is_refused),
