@@ -1,5 +1,6 @@
 #include "graph/eval.h"
 
+#include "graph/call.h"
 #include "graph/fault.h"
 #include "graph/plan.h"
 
@@ -57,15 +58,25 @@ static void add_lasting_outputs(rf_order *order) {
     if (added) rf_order_find_deaths(order);
 }
 
-// A result in host memory would be read over the bus by every thread that uses it.
-static void move_to_device(rf_node *node) {
-    rf_buffer *buffer;
-    must(rf_buffer_new(node->device, rf_node_bytes(node), false, &buffer));
+rf_status rf_node_duplicate(const rf_node *node, rf_span *out) {
+    rf_span copy = {0};
+    RF_TRY(rf_buffer_new(node->device, rf_node_bytes(node), false, &copy.buffer));
     rf_status status =
-        rf_buffer_copy((rf_span){buffer, 0}, node->as.stored.span, rf_node_bytes(node));
-    rf_buffer_release(status == RF_OK ? node->as.stored.span.buffer : buffer);
-    must(status);
-    node->as.stored.span = (rf_span){buffer, 0};
+        node->size ? rf_buffer_copy(copy, node->as.stored.span, rf_node_bytes(node)) : RF_OK;
+    if (status == RF_OK)
+        *out = copy;
+    else
+        rf_buffer_release(copy.buffer);
+    return status;
+}
+
+rf_status rf_node_unmap(rf_node *node) {
+    if (node->kind != RF_NODE_STORED || !node->as.stored.span.buffer->mapped) return RF_OK;
+    rf_span moved;
+    RF_TRY(rf_node_duplicate(node, &moved));
+    rf_buffer_release(node->as.stored.span.buffer);
+    node->as.stored.span = moved;
+    return RF_OK;
 }
 
 static void prepare_inputs(const rf_order *order) {
@@ -74,8 +85,7 @@ static void prepare_inputs(const rf_order *order) {
         if (node->kind == RF_NODE_LOST)
             rf_abandon(rf_fail(node->as.lost, "a value that this depends on was lost when an "
                                               "earlier evaluation failed part-way"));
-        if (node->kind == RF_NODE_STORED && node->as.stored.span.buffer->mapped)
-            move_to_device(node);
+        must(rf_node_unmap(node));
     }
 }
 
@@ -175,6 +185,10 @@ static rf_status evaluate(int count, rf_node *const *nodes, const rf_node *to_ho
     RF_TRY(rf_fault_bound());
     run r = {.to_host = to_host};
     RF_TRY(rf_order_of(count, nodes, &r.order));
+    if (rf_order_has_calls(r.order)) {
+        RF_TRY(rf_run_calls(r.order));
+        return evaluate(count, nodes, to_host);
+    }
     rf_status status = rf_attempt(run_plan, &r);
     publish(&r, status);
     for (int i = 0; i < slots.count; i++) {

@@ -11,4 +11,10 @@ rf_status rf_evaluate(int count, rf_node *const *nodes);
 // Stores the node, waits, and copies out its bytes.
 rf_status rf_node_read(rf_node *node, void *data);
 
+// A stored node's bytes in a new buffer, which the caller releases.
+rf_status rf_node_duplicate(const rf_node *node, rf_span *out);
+
+// Moves a result that was written to host memory onto its device, where kernels read it quickly.
+rf_status rf_node_unmap(rf_node *node);
+
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/shape.h"
+#include "graph/call.h"
 #include "graph/fault.h"
 #include "graph/flush.h"
 #include "graph/schedule.h"
@@ -12,6 +13,7 @@
 
 // Dead nodes wait on a stack threaded through themselves, so that no depth of graph recurses.
 static void drop_inputs(rf_node *node, rf_node **dead) {
+    if (node->kind == RF_NODE_OUTPUT) node->inputs[0]->as.call->outputs[node->as.output] = NULL;
     for (int i = 0; i < node->input_count; i++) {
         rf_node *input = node->inputs[i];
         if (--input->refs > 0) continue;
@@ -63,12 +65,9 @@ void rf_node_set_lost(rf_node *node, rf_status status) {
     end_recipe(node, RF_NODE_LOST);
 }
 
-// With room for a window after the inputs, if the kind has one.
-static rf_node *allocate(rf_node_kind kind, rf_device *device, rf_dtype type, const rf_shape *shape,
-                         int count, rf_node *const *inputs) {
-    bool windowed = kind == RF_NODE_VIEW || kind == RF_NODE_UPDATE;
-    rf_node *node = malloc(sizeof *node + (size_t)count * sizeof(rf_node *) +
-                           (windowed ? sizeof(rf_window) : 0));
+rf_node *rf_node_allocate(rf_node_kind kind, rf_device *device, rf_dtype type,
+                          const rf_shape *shape, int count, rf_node *const *inputs, size_t extra) {
+    rf_node *node = malloc(sizeof *node + (size_t)count * sizeof(rf_node *) + extra);
     if (!node) return NULL;
     *node = (rf_node){.kind = kind,
                       .type = type,
@@ -78,7 +77,6 @@ static rf_node *allocate(rf_node_kind kind, rf_device *device, rf_dtype type, co
                       .refs = 1,
                       .weight = 1,
                       .input_count = count};
-    if (windowed) node->as.window = (rf_window *)&node->inputs[count];
     for (int i = 0; i < count; i++) {
         rf_node *input = node->inputs[i] = rf_node_retain(inputs[i]);
         input->consumers += input->consumers < 2;
@@ -86,6 +84,15 @@ static rf_node *allocate(rf_node_kind kind, rf_device *device, rf_dtype type, co
         if (__builtin_add_overflow(node->pinned_bytes, input->pinned_bytes, &node->pinned_bytes))
             node->pinned_bytes = INT64_MAX;
     }
+    return node;
+}
+
+static rf_node *allocate(rf_node_kind kind, rf_device *device, rf_dtype type, const rf_shape *shape,
+                         int count, rf_node *const *inputs) {
+    bool windowed = kind == RF_NODE_VIEW || kind == RF_NODE_UPDATE;
+    rf_node *node = rf_node_allocate(kind, device, type, shape, count, inputs,
+                                     windowed ? sizeof(rf_window) : 0);
+    if (node && windowed) node->as.window = (rf_window *)&node->inputs[count];
     return node;
 }
 

@@ -20,7 +20,9 @@ typedef enum {
     RF_NODE_PARTIAL, // The first stage of a long reduction: a matrix of results for its pieces.
     RF_NODE_TAKE,    // source, indices
     RF_NODE_UPDATE,  // base, value: the base with a window replaced.
-    RF_NODE_SCATTER  // base, indices, values: the base with values added.
+    RF_NODE_SCATTER, // base, indices, values: the base with values added.
+    RF_NODE_CALL,    // Of a primitive (see call.h). It has no value of its own.
+    RF_NODE_OUTPUT   // One result of its input, a call.
 } rf_node_kind;
 
 // How a window's indices give those of the array under it. On each of that array's axes the index
@@ -76,6 +78,8 @@ struct rf_node {
         rf_window *window;
         rf_reduction reduction;
         int axis;
+        struct rf_call *call;
+        int output;
     } as;
     int input_count;
     rf_node *inputs[];
@@ -118,6 +122,10 @@ rf_status rf_node_take(rf_node *x, rf_node *indices, int axis, rf_node **out);
 rf_status rf_node_update(rf_node *base, const rf_window *window, rf_node *value, rf_node **out);
 rf_status rf_node_scatter(rf_node *base, rf_node *indices, rf_node *values, int axis,
                           rf_node **out);
+
+// For call.c: a node whose details the caller fills in, with `extra` bytes after its inputs.
+rf_node *rf_node_allocate(rf_node_kind kind, rf_device *device, rf_dtype type,
+                          const rf_shape *shape, int count, rf_node *const *inputs, size_t extra);
 
 rf_window rf_window_whole(const rf_shape *shape);
 rf_shape rf_take_shape(const rf_shape *source, const rf_shape *indices, int axis);

@@ -1,0 +1,103 @@
+#include "graph/call.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "graph/eval.h"
+#include "graph/fault.h"
+
+rf_status rf_node_call(const rf_call_request *request, rf_node **outputs) {
+    size_t list_size = sizeof(rf_call) + (size_t)request->output_count * sizeof(rf_node *);
+    rf_node *node =
+        rf_node_allocate(RF_NODE_CALL, request->device, RF_BOOL, &(rf_shape){0},
+                         request->input_count, request->inputs, list_size + request->details_size);
+    if (!node) return rf_out_of_memory();
+    rf_call *call = node->as.call = (rf_call *)&node->inputs[request->input_count];
+    *call = (rf_call){request->primitive, (char *)call + list_size, request->output_count};
+    if (request->details_size)
+        memcpy((char *)call + list_size, request->details, request->details_size);
+
+    int made = 0;
+    for (; made < call->output_count; made++) {
+        const rf_output_type *type = &request->output_types[made];
+        outputs[made] = call->outputs[made] =
+            rf_node_allocate(RF_NODE_OUTPUT, node->device, type->type, &type->shape, 1, &node, 0);
+        if (!outputs[made]) break;
+        outputs[made]->as.output = made;
+    }
+    rf_node_release(node);
+    if (made == request->output_count) return RF_OK;
+    while (made-- > 0) {
+        rf_node_release(outputs[made]);
+        outputs[made] = NULL;
+    }
+    return rf_out_of_memory();
+}
+
+rf_status rf_call_claim(const rf_node *call, int input, rf_span *out) {
+    rf_node *node = call->inputs[input];
+    RF_TRY(rf_evaluate(1, &node));
+    rf_span span = node->as.stored.span;
+    if (node->refs > 1 || span.buffer->refs > 1 || span.buffer->mapped ||
+        span.buffer->bytes != rf_node_bytes(node))
+        return rf_node_duplicate(node, out);
+    span.buffer->refs++;
+    *out = span;
+    return RF_OK;
+}
+
+static rf_status inherited_fault(const rf_node *call, rf_fault **fault) {
+    for (int i = 0; i < call->input_count; i++)
+        if (call->inputs[i]->kind == RF_NODE_STORED)
+            RF_TRY(rf_fault_join(fault, call->inputs[i]->as.stored.fault));
+    return RF_OK;
+}
+
+static rf_status adopt_result(const rf_node *call, rf_node *output, const rf_node *result) {
+    rf_fault *fault = rf_fault_retain(result->as.stored.fault);
+    rf_status status = inherited_fault(call, &fault);
+    if (status == RF_OK) rf_node_set_stored(output, result->as.stored.span, fault);
+    rf_fault_release(fault);
+    return status;
+}
+
+// A primitive may have overwritten its inputs before it failed, so its outputs are then lost.
+static rf_status run_call(const rf_node *node) {
+    rf_call *call = node->as.call;
+    rf_node **results = calloc((size_t)call->output_count, sizeof(rf_node *));
+    if (!results) return rf_out_of_memory();
+    rf_status status = call->primitive->run(node, results);
+    if (status == RF_OK) status = rf_evaluate(call->output_count, results);
+    for (int i = 0; i < call->output_count; i++) {
+        rf_node *output = call->outputs[i];
+        bool wanted = output && rf_node_is_pending(output);
+        if (wanted && status == RF_OK) status = adopt_result(node, output, results[i]);
+        if (wanted && status != RF_OK) rf_node_set_lost(output, status);
+        rf_node_release(results[i]);
+    }
+    free(results);
+    return status;
+}
+
+bool rf_order_has_calls(const rf_order *order) {
+    for (int i = 0; i < order->count; i++)
+        if (order->at[i].node->kind == RF_NODE_CALL) return true;
+    return false;
+}
+
+// In order, so that evaluating one call's inputs never meets another call: nothing recurses.
+rf_status rf_run_calls(const rf_order *order) {
+    rf_node **calls = calloc((size_t)order->count, sizeof(rf_node *));
+    if (!calls) return rf_out_of_memory();
+    int count = 0;
+    for (int i = 0; i < order->count; i++)
+        if (order->at[i].node->kind == RF_NODE_CALL)
+            calls[count++] = rf_node_retain(order->at[i].node);
+    rf_status status = RF_OK;
+    for (int i = 0; i < count; i++) {
+        if (status == RF_OK) status = run_call(calls[i]);
+        rf_node_release(calls[i]);
+    }
+    free(calls);
+    return status;
+}

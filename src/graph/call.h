@@ -1,0 +1,53 @@
+// Primitives: operations that run whole, between the kernels that the planner fuses. A user's
+// kernel is one.
+#ifndef RF_GRAPH_CALL_H
+#define RF_GRAPH_CALL_H
+
+#include "graph/order.h"
+
+typedef struct rf_call rf_call;
+
+typedef struct {
+    const char *name;
+
+    // Evaluates whichever of call->inputs it needs, starts the work, and gives a new reference to a
+    // node of the declared type and shape for every output. It may run more than once for a call.
+    rf_status (*run)(const rf_node *call, rf_node **outputs);
+} rf_primitive;
+
+typedef struct {
+    rf_dtype type;
+    rf_shape shape;
+} rf_output_type;
+
+struct rf_call {
+    const rf_primitive *primitive;
+    const void *details; // The primitive's own.
+    int output_count;
+    rf_node
+        *outputs[]; // Not references: NULL where an output has gone, or no longer needs the call.
+};
+
+typedef struct {
+    const rf_primitive *primitive;
+    const void *details; // Copied.
+    size_t details_size;
+    rf_device *device;
+    int input_count, output_count;
+    rf_node *const *inputs;
+    const rf_output_type *output_types;
+} rf_call_request;
+
+// Gives a pending node for each output. A primitive that acts on the world declares one, even if it
+// is empty, so that there is something to evaluate.
+rf_status rf_node_call(const rf_call_request *request, rf_node **outputs);
+
+// For a primitive's `run`: evaluates an input, and gives a buffer with its value that may be
+// overwritten and that the caller releases. It is the input's own, if nothing else can see that.
+rf_status rf_call_claim(const rf_node *call, int input, rf_span *out);
+
+// For eval.c. Running the calls uses up the order.
+bool rf_order_has_calls(const rf_order *order);
+rf_status rf_run_calls(const rf_order *order);
+
+#endif

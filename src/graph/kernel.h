@@ -1,0 +1,23 @@
+// A grid kernel (see ir/kernel.h) as a primitive.
+#ifndef RF_GRAPH_KERNEL_H
+#define RF_GRAPH_KERNEL_H
+
+#include "graph/node.h"
+#include "ir/kernel.h"
+
+// No extent is negative. With a block of zeros, exactly `threads` start, in blocks of Rafter's
+// choice; otherwise whole blocks do.
+typedef struct {
+    int64_t threads[3];
+    int block[3];
+} rf_thread_grid;
+
+// The kernel lives as long as the process. Its inputs are a node for each of its globals, of any
+// shape and of that type or the complex type of such parts, and then a one-element node of the
+// right type for each param. Its outputs, which are pending, are the new value of each global that
+// it writes, and then the total of each result, of rank 0; with neither, one empty array.
+rf_status rf_node_kernel(const rf_grid_kernel *kernel, const rf_thread_grid *grid,
+                         rf_device *device, rf_node *const *inputs, rf_node **outputs);
+int rf_kernel_output_count(const rf_grid_kernel *kernel);
+
+#endif
