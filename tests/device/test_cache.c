@@ -1,6 +1,7 @@
 // The kernel cache on disk. Each run of a kernel is a process, and this one opens no device.
 #include "base/file.h"
 #include "device/cache.h"
+#include "device/setting.h"
 #include "harness.h"
 
 #include <glob.h>
@@ -150,7 +151,7 @@ TEST(the_cache_is_private_and_unused_if_others_can_write_to_it) {
 
 PROCESS_TEST(a_read_only_cache_still_gives_hits) {
     if (geteuid() == 0) { // Root may write anywhere.
-        assert_int_equal(chown(getenv("RAFTER_CACHE"), NOBODY, NOBODY), 0);
+        assert_int_equal(chown(rf_setting("RAFTER_CACHE"), NOBODY, NOBODY), 0);
         assert_int_equal(seteuid(NOBODY), 0);
     }
     store("old", 20);
