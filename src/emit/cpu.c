@@ -52,6 +52,10 @@ static const rf_spelling sse2[] = {
         ROW(CEIL, RF_TYPES_REAL, "rf_x86_mode($t, " instruction ", $0, 10)", .bytes = REGISTERS), \
         ROW(TRUNC, RF_TYPES_REAL, "rf_x86_mode($t, " instruction ", $0, 11)", .bytes = REGISTERS)
 
+// GCC would convert each half of the register by itself.
+#define WIDENING(instruction, narrow, wide) \
+    ROW(CAST, wide, "rf_x86_1($t, " #instruction ", $0)", RF_TYPE(narrow), YMM | ZMM)
+
 static const rf_spelling avx2[] = {
     ROUNDING("vround$s"),
     ROW(FMA, RF_TYPES_REAL, "rf_fma$b($s, $0, $1, $2)", .bytes = REGISTERS),
@@ -59,7 +63,15 @@ static const rf_spelling avx2[] = {
     ROW(MIN, RF_TYPES_NARROW | RF_TYPES_32, "rf_x86_2($t, pmin$s, $0, $1)", .bytes = REGISTERS),
     ROW(MAX, RF_TYPES_NARROW | RF_TYPES_32, "rf_x86_2($t, pmax$s, $0, $1)", .bytes = REGISTERS),
     ROW(ANY, RF_TYPES_ALL, "rf_x86_any(__builtin_ia32_pmovmskb256, $0)", .bytes = YMM),
-    ROW(CAST, RF_TYPE(F32), "rf_x86_1($t, vcvtph2ps, $0)", RF_TYPE(F16), YMM | ZMM),
+    WIDENING(vpmovsxbw, I8, RF_TYPE(I16) | RF_TYPE(U16)),
+    WIDENING(vpmovzxbw, U8, RF_TYPE(I16) | RF_TYPE(U16)),
+    WIDENING(vpmovsxwd, I16, RF_TYPES_32),
+    WIDENING(vpmovzxwd, U16, RF_TYPES_32),
+    WIDENING(vpmovsxdq, I32, RF_TYPES_64),
+    WIDENING(vpmovzxdq, U32, RF_TYPES_64),
+    WIDENING(vcvtdq2pd, I32, RF_TYPE(F64)),
+    WIDENING(vcvtps2pd, F32, RF_TYPE(F64)),
+    WIDENING(vcvtph2ps, F16, RF_TYPE(F32)),
     ROW(CAST, RF_TYPE(F16), "rf_x86_mode($t, vcvtps2ph, $0, 0)", RF_TYPE(F32), YMM | ZMM),
     {0}};
 

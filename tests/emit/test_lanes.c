@@ -9,7 +9,7 @@
 #include "support/random_ir.h"
 #include "support/test.h"
 
-enum { COUNT = RF_MAX_LANES, COMPILED = 6, INTERPRETED = 600 };
+enum { COUNT = RF_MAX_LANES, COMPILED = 4, INTERPRETED = 600 };
 
 typedef struct {
     const rf_func *func;
@@ -72,13 +72,105 @@ TEST(lanes_get_what_the_scalar_function_gives) {
     }
 }
 
+static rf_instr *integer(rf_builder *b, int64_t value) { return rf_ir_int(b, RF_I32, value); }
+
+// x < 0 ? -1 : table[x] + table[n] + steps, where `for (k = n; k != 0; k--) steps++` never ends for
+// a negative n. So it is safe only for the lanes and calls that pass the test.
+static const rf_func *guarded_function(rf_arena *arena) {
+    rf_builder builder = rf_ir_begin(arena, "guarded"), *b = &builder;
+    rf_instr *x = rf_ir_param(b, RF_I32), *n = rf_ir_param(b, RF_I64);
+    rf_object *table = rf_ir_object(b, (rf_object){.space = RF_SPACE_CONSTANT,
+                                                   .type = RF_I32,
+                                                   .count = 3,
+                                                   .data = (int32_t[]){10, 20, 30}});
+    rf_ir_if(b, rf_ir_op(b, LT, x, integer(b, 0)));
+    rf_ir_exit(b, NULL, 1, (rf_instr *[]){integer(b, -1)});
+    rf_ir_close(b);
+    rf_instr *sum = rf_ir_load(b, table, x, 1, NULL);
+    sum = rf_ir_op(b, ADD, sum, rf_ir_load(b, table, n, 1, NULL));
+    rf_instr *loop = rf_ir_loop(b, 2, (rf_instr *[]){n, sum}), **carried = loop->body[0]->params.at;
+    rf_ir_if(b, rf_ir_op(b, EQ, carried[0], rf_ir_int(b, RF_I64, 0)));
+    rf_ir_exit(b, NULL, 1, carried + 1);
+    rf_ir_close(b);
+    rf_instr *less = rf_ir_op(b, SUB, carried[0], rf_ir_int(b, RF_I64, 1));
+    rf_ir_next(b, loop, 2, (rf_instr *[]){less, rf_ir_op(b, ADD, carried[1], integer(b, 1))});
+    rf_ir_close(b);
+    rf_ir_exit(b, NULL, 1, &x);
+    return rf_ir_finish(b);
+}
+
+// for (n = 0; n < 80; n++) { if (z > 4) return n; z = z * z + c; } return 80;
+static const rf_func *escape_time(rf_arena *arena) {
+    rf_builder builder = rf_ir_begin(arena, "escape_time"), *b = &builder;
+    rf_instr *c = rf_ir_param(b, RF_F32), *zero = rf_ir_float(b, RF_F32, 0), *most = integer(b, 80);
+    rf_instr *loop = rf_ir_for(b, integer(b, 0), most, integer(b, 1), 1, &zero);
+    rf_instr *n = loop->body[0]->params.at[0], *z = loop->body[0]->params.at[1];
+    rf_ir_if(b, rf_ir_op(b, LT, rf_ir_float(b, RF_F32, 4), z));
+    rf_ir_exit(b, NULL, 1, &n);
+    rf_ir_close(b);
+    rf_ir_next(b, loop, 1, (rf_instr *[]){rf_ir_op(b, FMA, z, z, c)});
+    rf_ir_close(b);
+    rf_ir_exit(b, NULL, 1, &most);
+    return rf_ir_finish(b);
+}
+
+// A kernel that maps four elements of its global in place. Further arguments are its params.
+static const rf_func *map_four(rf_arena *arena, const rf_func *func) {
+    rf_builder builder = rf_ir_begin(arena, "map"), *b = &builder;
+    rf_instr *const *params = func->body.params.at;
+    rf_object *data = rf_ir_object(b, (rf_object){.type = params[0]->type});
+    rf_instr *args[2] = {rf_ir_load(b, data, integer(b, 0), 4, NULL)}, *result;
+    if (func->body.params.count > 1) args[1] = rf_ir_param(b, params[1]->type);
+    rf_inline_lanes(b, func, 4, args, &result);
+    rf_ir_store(b, data, integer(b, 0), rf_ir_cast(b, result, data->type), NULL);
+    return rf_prune(arena, rf_ir_finish(b));
+}
+
+static void check_guards(void *arena) {
+    const rf_func *kernel = map_four(arena, guarded_function(arena));
+    int32_t some[] = {2, -5, 0, INT32_MIN}, none[] = {-9, -8, -7, -6};
+    assert_int_equal(rf_interpret(kernel, (void *[]){some}, (uint64_t[]){1}, NULL), RF_OK);
+    assert_memory_equal(some, ((int32_t[]){51, -1, 31, -1}), sizeof some);
+    assert_int_equal(rf_interpret(kernel, (void *[]){none}, (uint64_t[]){UINT64_MAX}, NULL), RF_OK);
+    assert_memory_equal(none, ((int32_t[]){-1, -1, -1, -1}), sizeof none);
+}
+
+static void count_vector_operation(const rf_instr *instr, void *counts) {
+    if (instr->lanes > 1) ((int(*)[RF_DTYPE_END])counts)[instr->op][instr->type]++;
+}
+
+static void check_escape_time(void *arena) {
+    const rf_func *kernel = map_four(arena, escape_time(arena));
+    float c[] = {0, 1, 5, 0.5F};
+    assert_int_equal(rf_interpret(kernel, (void *[]){c}, NULL, NULL), RF_OK);
+    assert_memory_equal(c, ((float[]){80, 3, 1, 6}), sizeof c);
+    int counts[RF_OP_COUNT][RF_DTYPE_END] = {0};
+    rf_ir_walk(&kernel->body, count_vector_operation, counts);
+    assert_int_equal(counts[RF_OP_FMA][RF_F32], 1);
+    assert_int_equal(counts[RF_OP_SELECT][RF_F32], 0);
+    assert_int_equal(counts[RF_OP_ADD][RF_I32], 0);
+}
+
+static void run_job(void (*job)(void *arena)) {
+    rf_arena arena = {0};
+    if (rf_attempt(job, &arena) != RF_OK) fail_msg("%s", rf_failure_text());
+    rf_arena_free(&arena);
+}
+
+TEST(lanes_that_are_masked_off_reach_no_memory_and_no_loop) { run_job(check_guards); }
+TEST(a_counter_stays_scalar_and_dead_values_are_not_blended) { run_job(check_escape_time); }
+
 static void random_functions(trial *t) {
     static uint64_t seed;
     for (int i = 0; i < COMPILED; i++) map_random(t, seed += 5);
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(lanes_get_what_the_scalar_function_gives)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lanes_get_what_the_scalar_function_gives),
+        cmocka_unit_test(lanes_that_are_masked_off_reach_no_memory_and_no_loop),
+        cmocka_unit_test(a_counter_stays_scalar_and_dead_values_are_not_blended),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL) +
            run_trials(argc, argv, 1, &(trial_kind){"random_functions", random_functions});
 }

@@ -53,7 +53,6 @@ static void apply_all(trial *t, rf_dtype first, rf_dtype last) {
 }
 
 static void integers(trial *t) { apply_all(t, RF_BOOL, RF_U64); }
-static void reals(trial *t) { apply_all(t, RF_F16, RF_F64); }
 
 // These take other paths: guards fold away, or are computed once for all lanes.
 static void uniform_operands(trial *t) {
@@ -85,6 +84,24 @@ static void casts(trial *t) {
         }
         rf_ir_close(&t->b);
     }
+}
+
+// The portable ldexp relies on these being exact.
+static void whole_powers(trial *t) {
+    enum { POWERS = 2304 };
+    uint64_t values[POWERS];
+    rf_instr *index = open_vector_loop(t, POWERS);
+    for (rf_dtype type = RF_F32; type <= RF_F64; type++) {
+        for (int i = 0; i < POWERS; i++) values[i] = rf_scalar_from_int(type, i - POWERS / 2);
+        rf_instr *x = load_values(t, index, type, POWERS, values);
+        keep(t, "exp2", index, POWERS, rf_ir_op(&t->b, EXP2, x), 0);
+    }
+    rf_ir_close(&t->b);
+}
+
+static void reals(trial *t) {
+    apply_all(t, RF_F16, RF_F64);
+    whole_powers(t);
 }
 
 // Every half, and the numbers at and beside each point midway between two.

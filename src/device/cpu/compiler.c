@@ -34,6 +34,7 @@ static const struct {
     {RF_ISA_GENERIC, "-shared"},
     {RF_ISA_GENERIC, "-nostdlib"},
     {RF_ISA_GENERIC, "-Wl,--as-needed"},
+    {RF_ISA_SSE2, "-fno-tree-vectorize"},
     {RF_ISA_AVX2, "-mavx2"},
     {RF_ISA_AVX2, "-mfma"},
     {RF_ISA_AVX2, "-mf16c"},
