@@ -2,6 +2,7 @@
 #include "emit/printer.h"
 
 #include <assert.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -105,11 +106,13 @@ static const char *real_literal(rf_printer *p, rf_dtype type, uint64_t bits) {
         const char *spelling = rf_find_spelling(p->dialect, RF_OP_BITCAST, type, from, 1);
         return rf_format(p, "(%s)", rf_fill(p, spelling, blanks));
     }
-    char digits[32];
-    void *locale = rf_locale_enter();
-    (void)snprintf(digits, sizeof digits, "%a%s", value, type == RF_F32 ? "f" : "");
-    rf_locale_leave(locale);
-    return rf_format(p, signbit(value) ? "(%s)" : "%s", digits);
+    // A whole number times a power of two: exact, and with no radix point for a locale to change.
+    int exponent;
+    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
+    int zeros = digits ? __builtin_ctzll(digits) : DBL_MANT_DIG;
+    const char *size = rf_format(p, "0x%" PRIx64 "p%d%s", digits >> zeros,
+                                 exponent - DBL_MANT_DIG + zeros, type == RF_F32 ? "f" : "");
+    return signbit(value) ? rf_format(p, "(-%s)", size) : size;
 }
 
 rf_held rf_new_held(rf_printer *p, rf_dtype type, int lanes) {

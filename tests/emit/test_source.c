@@ -1,5 +1,4 @@
 // The text of a kernel is its key in the cache.
-#include <locale.h>
 #include <string.h>
 
 #include "emit/cpu.h"
@@ -49,18 +48,15 @@ TEST(only_the_helpers_in_use_are_included) {
     assert_null(strstr(source_of("f", 0, RF_OP_LGAMMA), "rf_x86"));
 }
 
-TEST(literals_ignore_the_locale) {
-    if (!setlocale(LC_ALL, "de_DE.UTF-8")) skip();
-    const char *source = source_of("f", 0, RF_OP_SIN);
-    assert_non_null(setlocale(LC_ALL, "C"));
-    assert_non_null(strstr(source, "0x1.8p-2f"));
+TEST(a_literal_has_no_radix_point) {
+    assert_non_null(strstr(source_of("f", 0, RF_OP_SIN), " * 0x3p-3f;"));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_structure_matters),
         cmocka_unit_test(only_the_helpers_in_use_are_included),
-        cmocka_unit_test(literals_ignore_the_locale),
+        cmocka_unit_test(a_literal_has_no_radix_point),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     rf_arena_free(&arena);

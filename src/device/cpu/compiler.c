@@ -113,8 +113,25 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
     return 0;
 }
 
+// This process's, but with the given setting of TMPDIR. From malloc.
+static char **environment_with(char *tmpdir) {
+    size_t count = 0;
+    while (environ && environ[count]) count++;
+    char **variables = calloc(count + 2, sizeof *variables), **end = variables;
+    if (!variables) return NULL;
+    *end++ = tmpdir;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], "TMPDIR=", strlen("TMPDIR=")) != 0) *end++ = environ[i];
+    return variables;
+}
+
 // The child gets none of the host's standard streams, ignored signals or blocked ones.
-static int spawn(pid_t *child, const char *const *argv, const char *log) {
+// Its own temporary files go in the workspace too.
+static int spawn(pid_t *child, const char *const *argv, const workspace *w) {
+    char tmpdir[sizeof "TMPDIR=" + sizeof w->folder];
+    (void)snprintf(tmpdir, sizeof tmpdir, "TMPDIR=%s", w->folder);
+    char **variables = environment_with(tmpdir);
+    if (!variables) return ENOMEM;
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t signals;
@@ -126,12 +143,14 @@ static int spawn(pid_t *child, const char *const *argv, const char *log) {
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     int error = posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0);
-    if (!error) error = posix_spawn_file_actions_addopen(&files, 1, log, O_WRONLY | O_CREAT, 0600);
+    if (!error)
+        error = posix_spawn_file_actions_addopen(&files, 1, w->log, O_WRONLY | O_CREAT, 0600);
     if (!error) error = posix_spawn_file_actions_adddup2(&files, 1, 2);
     if (!error)
-        error = posix_spawn(child, argv[0], &files, &attributes, (char *const *)argv, environ);
+        error = posix_spawn(child, argv[0], &files, &attributes, (char *const *)argv, variables);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
+    free(variables);
     return error;
 }
 
@@ -158,7 +177,7 @@ static rf_status compile_in(const workspace *w, const rf_compiler *c, const char
     memcpy(arg, (const char *[]){"-o", w->output, w->source, "-lgcc", "-lm", c->libmvec},
            6 * sizeof *arg);
     pid_t child;
-    int error = spawn(&child, argv, w->log), status = 0;
+    int error = spawn(&child, argv, w), status = 0;
     if (error)
         return rf_fail(RF_ERR_COMPILE, "cannot run the C compiler %s: %s", c->path,
                        strerror(error));
