@@ -1,0 +1,338 @@
+// Addresses, and loads and stores of C's types through them.
+#include "front/storage.h"
+
+enum {
+    MAX_AUTOMATIC_BYTES = 256 << 10,
+    MAX_CONSTANT_BYTES = 32 << 20,
+    MAX_UNROLLED_BYTES = 512 // Longer arrays are copied by a loop.
+};
+
+static rf_storage *new_storage(rf_lowerer *l, rf_storage storage) {
+    storage.number = ++l->findings->storage_count;
+    return rf_clone(l->findings->arena, &storage, 1, sizeof storage);
+}
+
+rf_address rf_memory_address(rf_lowerer *l, rf_storage *storage) {
+    rf_storage **target = rf_clone(l->findings->arena, &storage, 1, sizeof(rf_storage *));
+    return (rf_address){
+        rf_ir_int(&l->b, RF_I32, storage->number), rf_ir_int(&l->b, RF_I64, 0), {1, target}};
+}
+
+static rf_instr *unknown(rf_lowerer *l, rf_dtype type) {
+    rf_object nothing = {.space = RF_SPACE_PRIVATE, .type = type, .count = 1, .name = "nowhere"};
+    return rf_ir_load(&l->b, rf_ir_object(&l->b, nothing), rf_ir_int(&l->b, RF_I64, 0), 1, NULL);
+}
+
+rf_address rf_memory_unknown(rf_lowerer *l) {
+    return (rf_address){unknown(l, RF_I32), unknown(l, RF_I64), {0}};
+}
+
+// ---- Making storages
+
+static void transfer(rf_lowerer *l, const rf_lvalue *to, const rf_address *from);
+
+// A part of a word is written by reading the word, so a packed storage must never be unset.
+static void clear_words(rf_lowerer *l, const rf_token *at, rf_storage *storage) {
+    size_t align = (size_t)rf_alignment(storage->type);
+    const rf_ctype *word = rf_ctype_of(rf_integer_type(align < 8 ? align : 8, false));
+    const rf_ctype *words =
+        rf_array_type(l->findings->arena, at, word, storage->bytes / rf_size_in_bytes(word));
+    transfer(l, &(rf_lvalue){at, words, NULL, rf_memory_address(l, storage)}, NULL);
+}
+
+rf_address rf_memory_automatic(rf_lowerer *l, const rf_token *at, const char *name,
+                               const rf_ctype *type, int64_t bytes) {
+    if (bytes < 0 || bytes > MAX_AUTOMATIC_BYTES)
+        rf_error_at(at, "a local variable must be within the limit of 256 KiB; make it smaller, or "
+                        "static const");
+    if (l->automatics_made == l->automatics.count) {
+        const rf_record *record = rf_innermost(type)->record;
+        rf_storage fresh = {
+            .name = name, .type = type, .bytes = bytes, .is_packed = record && record->overlaps};
+        RF_PUSH(l->findings->arena, l->automatics, new_storage(l, fresh));
+    }
+    rf_storage *storage = l->automatics.at[l->automatics_made++];
+    if (storage->is_packed) clear_words(l, at, storage);
+    return rf_memory_address(l, storage);
+}
+
+rf_storage *rf_memory_constant(rf_lowerer *l, const rf_variable *variable) {
+    int64_t bytes = rf_size_in_bytes(variable->type);
+    if (bytes > MAX_CONSTANT_BYTES)
+        rf_error_at(variable->token, "a table must be within the limit of 32 MiB; make it smaller");
+    rf_lower_spend(l, variable->token, bytes / 16);
+    return new_storage(l, (rf_storage){.name = variable->name,
+                                       .type = variable->type,
+                                       .bytes = bytes,
+                                       .is_constant = true,
+                                       .images = {(char *)variable->bytes}});
+}
+
+void rf_memory_seal(rf_storage *storage) { storage->is_sealed = true; }
+
+// ---- Addresses
+
+rf_targets rf_targets_union(rf_lowerer *l, const rf_token *at, rf_targets a, rf_targets b) {
+    if (!a.count || a.at == b.at) return b;
+    if (!b.count) return a;
+    rf_lower_spend(l, at, a.count + b.count);
+    rf_storage **both = RF_NEW(l->findings->arena, rf_storage *, (size_t)a.count + (size_t)b.count);
+    int count = 0;
+    for (int i = 0, j = 0; i < a.count || j < b.count; count++) { // Both are sorted by number.
+        bool takes_a = j == b.count || (i < a.count && a.at[i]->number <= b.at[j]->number);
+        both[count] = takes_a ? a.at[i++] : b.at[j];
+        j += j < b.count && b.at[j] == both[count];
+    }
+    return (rf_targets){count, both};
+}
+
+static rf_address moved(rf_lowerer *l, rf_address address, rf_instr *steps) {
+    address.offset = rf_ir_op(&l->b, ADD, address.offset, steps);
+    return address;
+}
+
+static rf_address rescaled(rf_lowerer *l, rf_address address, const rf_ctype *from,
+                           const rf_ctype *to) {
+    rf_builder *b = &l->b;
+    int64_t old = rf_alignment(from), unit = rf_alignment(to);
+    address.offset = old >= unit
+                         ? rf_ir_op(b, MUL, address.offset, rf_ir_int(b, RF_I64, old / unit))
+                         : rf_ir_op(b, SHR, address.offset,
+                                    rf_ir_int(b, RF_I64, __builtin_ctzll((uint64_t)(unit / old))));
+    return address;
+}
+
+rf_address rf_memory_part(rf_lowerer *l, rf_address whole, const rf_ctype *type,
+                          const rf_member *part) {
+    return moved(l, rescaled(l, whole, type, part->type),
+                 rf_ir_int(&l->b, RF_I64, part->offset / rf_alignment(part->type)));
+}
+
+static bool contains(rf_lowerer *l, const rf_ctype *whole, const rf_ctype *part) {
+    const rf_record *record = rf_innermost(whole)->record;
+    l->findings->work++;
+    for (int i = 0; record && i < record->members.count; i++)
+        if (rf_size_in_bytes(record->members.at[i].type) && rf_innermost(part)->record &&
+            contains(l, record->members.at[i].type, part))
+            return true;
+    return rf_elements_alike(whole, part);
+}
+
+rf_address rf_memory_reinterpret(rf_lowerer *l, rf_address address, const rf_ctype *from,
+                                 const rf_ctype *to) {
+    if (to->kind != RF_C_VOID && !rf_elements_alike(from, to))
+        for (int i = 0; i < address.targets.count; i++) {
+            rf_storage *target = address.targets.at[i];
+            if (from->kind != RF_C_VOID || !contains(l, target->type, to))
+                rf_storage_pack(l, target);
+        }
+    return rescaled(l, address, from, to);
+}
+
+// ---- Slots
+
+// The storages that an access may really reach.
+static rf_targets reachable(rf_lowerer *l, const rf_token *at, const rf_address *address, int slot,
+                            bool writes) {
+    rf_targets all = address->targets;
+    rf_lower_spend(l, at, all.count);
+    if (all.count == 1 && rf_ir_is_const(address->which) &&
+        rf_storage_holds(all.at[0], slot, address->offset))
+        return all;
+    RF_LIST(rf_storage *) some = {0};
+    for (int i = 0; i < all.count; i++) {
+        rf_storage *s = all.at[i];
+        bool is_meant = rf_ir_is_const(address->which) ? address->which->bits == (uint64_t)s->number
+                                                       : !(writes && s->is_constant);
+        if (is_meant && rf_storage_holds(s, slot, address->offset))
+            RF_PUSH(l->findings->arena, some, s);
+    }
+    return (rf_targets){some.count, some.at};
+}
+
+static void open_if_meant(rf_lowerer *l, const rf_address *address, const rf_storage *storage) {
+    rf_builder *b = &l->b;
+    rf_ir_if(b, rf_ir_op(b, EQ, address->which, rf_ir_int(b, RF_I32, storage->number)));
+}
+
+static rf_instr *load_slot(rf_lowerer *l, const rf_token *at, const rf_address *address, int slot) {
+    rf_targets targets = reachable(l, at, address, slot, false);
+    if (targets.count == 0) return unknown(l, rf_slot_type(slot));
+    if (targets.count == 1) return rf_storage_load(l, targets.at[0], slot, address->offset);
+    rf_instr *block = rf_ir_block(&l->b);
+    for (int i = 0; i < targets.count; i++) {
+        bool is_last = i == targets.count - 1;
+        if (!is_last) open_if_meant(l, address, targets.at[i]);
+        rf_instr *value = rf_storage_load(l, targets.at[i], slot, address->offset);
+        rf_ir_exit(&l->b, block, 1, &value);
+        rf_ir_close(&l->b);
+    }
+    return block->results[0];
+}
+
+static void store_slot(rf_lowerer *l, const rf_token *at, const rf_address *address, int slot,
+                       rf_instr *value) {
+    rf_targets targets = reachable(l, at, address, slot, true);
+    for (int i = 0; i < targets.count; i++) {
+        if (targets.count > 1) open_if_meant(l, address, targets.at[i]);
+        rf_storage_store(l, at, targets.at[i], slot, address->offset, value);
+        if (targets.count > 1) rf_ir_close(&l->b);
+    }
+}
+
+// ---- Scalars
+
+static rf_address load_pointer(rf_lowerer *l, const rf_lvalue *from) {
+    rf_address pointer = {0};
+    pointer.which = load_slot(l, from->token, &from->address, RF_SLOT_WHICH);
+    pointer.offset = load_slot(l, from->token, &from->address, RF_SLOT_OFFSET);
+    for (int i = 0; i < from->address.targets.count; i++) {
+        rf_storage *holder = from->address.targets.at[i];
+        holder->pointees_read_in = l->b.func;
+        pointer.targets = rf_targets_union(l, from->token, pointer.targets, holder->pointees);
+    }
+    return pointer;
+}
+
+static void store_pointer(rf_lowerer *l, const rf_lvalue *to, const rf_address *pointer) {
+    store_slot(l, to->token, &to->address, RF_SLOT_WHICH, pointer->which);
+    store_slot(l, to->token, &to->address, RF_SLOT_OFFSET, pointer->offset);
+    for (int i = 0; i < to->address.targets.count; i++) {
+        rf_storage *holder = to->address.targets.at[i];
+        rf_targets grown = rf_targets_union(l, to->token, holder->pointees, pointer->targets);
+        if (grown.count > holder->pointees.count && holder->pointees_read_in == l->b.func)
+            l->findings->is_stale = true;
+        holder->pointees = grown;
+    }
+}
+
+static bool is_bit_field(const rf_lvalue *object) {
+    return object->member && object->member->bit_count;
+}
+
+// The integer that a bit-field lies in.
+static rf_dtype carrier_of(const rf_lvalue *field) {
+    return field->type->dtype == RF_BOOL ? RF_U8 : field->type->dtype;
+}
+
+static rf_instr *load_bit_field(rf_lowerer *l, const rf_lvalue *field) {
+    rf_builder *b = &l->b;
+    rf_dtype carrier = carrier_of(field);
+    int spare = 8 * (int)rf_dtype_size(carrier) - field->member->bit_count;
+    rf_instr *bits = load_slot(l, field->token, &field->address, carrier);
+    bits = rf_ir_op(b, SHL, bits, rf_ir_int(b, carrier, spare - field->member->first_bit));
+    return rf_ir_cast(b, rf_ir_op(b, SHR, bits, rf_ir_int(b, carrier, spare)), field->type->dtype);
+}
+
+static void store_bit_field(rf_lowerer *l, const rf_lvalue *field, rf_instr *value) {
+    rf_builder *b = &l->b;
+    rf_dtype carrier = carrier_of(field);
+    int first = field->member->first_bit;
+    rf_instr *mask =
+        rf_ir_const(b, carrier, UINT64_MAX >> (64 - field->member->bit_count) << first);
+    rf_instr *old = load_slot(l, field->token, &field->address, carrier);
+    rf_instr *bits = rf_ir_op(b, SHL, rf_ir_cast(b, value, carrier), rf_ir_int(b, carrier, first));
+    rf_instr *rest = rf_ir_op(b, AND, old, rf_ir_op(b, NOT, mask));
+    store_slot(l, field->token, &field->address, carrier,
+               rf_ir_op(b, OR, rest, rf_ir_op(b, AND, bits, mask)));
+}
+
+rf_datum rf_memory_load(rf_lowerer *l, const rf_lvalue *from) {
+    if (from->type->kind == RF_C_POINTER) return (rf_datum){.address = load_pointer(l, from)};
+    if (!from->type->dtype) return (rf_datum){.address = from->address};
+    rf_number number = {.type = from->type->dtype};
+    if (is_bit_field(from)) return (rf_datum){.number = {number.type, {load_bit_field(l, from)}}};
+    for (int i = 0; i < rf_part_count(number.type); i++) {
+        rf_address part = moved(l, from->address, rf_ir_int(&l->b, RF_I64, i));
+        number.part[i] = load_slot(l, from->token, &part, rf_part_type(number.type));
+    }
+    return (rf_datum){.number = number};
+}
+
+void rf_memory_store(rf_lowerer *l, const rf_lvalue *to, const rf_datum *value) {
+    if (!value || rf_ctype_is_aggregate(to->type)) {
+        transfer(l, to, value ? &value->address : NULL);
+    } else if (to->type->kind == RF_C_POINTER) {
+        store_pointer(l, to, &value->address);
+    } else if (is_bit_field(to)) {
+        store_bit_field(l, to, value->number.part[0]);
+    } else {
+        for (int i = 0; i < rf_part_count(to->type->dtype); i++) {
+            rf_address part = moved(l, to->address, rf_ir_int(&l->b, RF_I64, i));
+            store_slot(l, to->token, &part, rf_part_type(to->type->dtype), value->number.part[i]);
+        }
+    }
+}
+
+// ---- Aggregates. `from` is NULL for zeros.
+
+static void transfer_element(rf_lowerer *l, const rf_lvalue *to, const rf_address *from,
+                             rf_instr *index) {
+    const rf_ctype *element = to->type->base;
+    rf_instr *stride = rf_ir_int(&l->b, RF_I64, rf_size_in_bytes(element) / rf_alignment(element));
+    rf_instr *steps = rf_ir_op(&l->b, MUL, index, stride);
+    rf_address source = from ? moved(l, *from, steps) : to->address;
+    transfer(l, &(rf_lvalue){to->token, element, NULL, moved(l, to->address, steps)},
+             from ? &source : NULL);
+}
+
+static void transfer_array(rf_lowerer *l, const rf_lvalue *to, const rf_address *from) {
+    rf_builder *b = &l->b;
+    if (l->wants_constant || rf_size_in_bytes(to->type) <= MAX_UNROLLED_BYTES) {
+        for (int64_t i = 0; i < to->type->count; i++)
+            transfer_element(l, to, from, rf_ir_int(b, RF_I64, i));
+        return;
+    }
+    rf_instr *loop = rf_ir_for(b, rf_ir_int(b, RF_I64, 0), rf_ir_int(b, RF_I64, to->type->count),
+                               rf_ir_int(b, RF_I64, 1), 0, NULL);
+    transfer_element(l, to, from, loop->body[0]->params.at[0]);
+    rf_ir_close(b);
+}
+
+static void transfer_part(rf_lowerer *l, const rf_lvalue *to, const rf_address *from,
+                          const rf_member *part) {
+    rf_address source = from ? rf_memory_part(l, *from, to->type, part) : to->address;
+    transfer(
+        l,
+        &(rf_lvalue){to->token, part->type, part, rf_memory_part(l, to->address, to->type, part)},
+        from ? &source : NULL);
+}
+
+// Moves a record as if it were an array of that type.
+static void transfer_as(rf_lowerer *l, const rf_lvalue *to, const rf_address *from,
+                        const rf_ctype *element) {
+    int64_t count = rf_size_in_bytes(to->type) / rf_size_in_bytes(element);
+    transfer_part(
+        l, to, from,
+        &(rf_member){.type = rf_array_type(l->findings->arena, to->token, element, count)});
+}
+
+static void transfer_record(rf_lowerer *l, const rf_lvalue *to, const rf_address *from) {
+    const rf_record *record = to->type->record;
+    if (!record->overlaps) {
+        for (int i = 0; i < record->members.count; i++)
+            transfer_part(l, to, from, &record->members.at[i]);
+        return;
+    }
+    transfer_as(
+        l, to, from,
+        rf_ctype_of(rf_integer_type((size_t)(record->align < 8 ? record->align : 8), false)));
+    if (record->has_pointers)
+        transfer_as(l, to, from,
+                    rf_pointer_type(l->findings->arena, to->token, rf_basic_type(RF_C_VOID)));
+}
+
+static void transfer(rf_lowerer *l, const rf_lvalue *to, const rf_address *from) {
+    if (!rf_size_in_bytes(to->type)) return;
+    rf_lower_descend(l, to->token);
+    if (to->type->kind == RF_C_ARRAY) {
+        transfer_array(l, to, from);
+    } else if (to->type->kind == RF_C_RECORD) {
+        transfer_record(l, to, from);
+    } else {
+        rf_datum value = from ? rf_memory_load(l, &(rf_lvalue){to->token, to->type, NULL, *from})
+                              : rf_lower_zero(l, to->type);
+        rf_memory_store(l, to, &value);
+    }
+    l->findings->depth--;
+}

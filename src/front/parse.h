@@ -1,0 +1,116 @@
+// Tokens to typed syntax trees, by recursive descent. For jobs (see arena.h).
+#ifndef RF_FRONT_PARSE_H
+#define RF_FRONT_PARSE_H
+
+#include "front/unit.h"
+
+// Declares what the tokens declare. Function bodies are only skipped, and a declaration that
+// cannot be read is an error only for those who use its names.
+void rf_parse_file(rf_unit *unit, rf_token *tokens);
+
+void rf_parse_body(rf_function *function); // Unless that has been done.
+
+// An RF_MAP expression, as a function of its operands. Only its places are put in `lasting`.
+rf_function *rf_parse_map(rf_arena *arena, rf_arena *lasting, rf_unit *unit, const char *expression,
+                          const char *names, int count, const rf_operand_type *types);
+
+// ---- The rest is shared by the parser's files.
+
+typedef struct {
+    rf_arena *arena, *lasting;
+    rf_unit *unit;
+    const rf_token *token; // The next.
+    rf_names *scope;
+    int depth;
+    bool in_map; // NumPy's rules hold instead of C's.
+
+    rf_function *function; // NULL at file scope.
+    rf_stmt *block, *loop, *selection;
+    rf_dict labels;
+    RF_LIST(rf_stmt *) gotos;
+} rf_parser;
+
+// parse.c
+
+static inline bool rf_parse_at(const rf_parser *p, const char *spelling) {
+    return rf_token_is(p->token, spelling);
+}
+static inline bool rf_parse_accept(rf_parser *p, const char *spelling) {
+    return rf_parse_at(p, spelling) && p->token++;
+}
+_Noreturn void rf_parse_expected(const rf_parser *p, const char *what);
+void rf_parse_expect(rf_parser *p, const char *spelling);
+const rf_token *rf_parse_name(rf_parser *p);
+void rf_parse_descend(rf_parser *p); // Undone by p->depth--.
+void rf_parse_open_scope(rf_parser *p);
+void rf_parse_close_scope(rf_parser *p);
+const rf_symbol *rf_parse_lookup(const rf_parser *p, const rf_token *name);
+void rf_parse_declare(rf_parser *p, const rf_token *name, rf_symbol symbol);
+_Noreturn void rf_parse_unknown(const rf_parser *p, const rf_token *name);
+rf_variable *rf_parse_new_variable(rf_parser *p, const rf_token *token, const rf_ctype *type);
+
+// parse_type.c
+
+typedef struct {
+    const rf_ctype *type; // NULL for __auto_type.
+    bool is_typedef, is_static, is_extern, is_const;
+    int64_t align;
+} rf_specifiers;
+
+bool rf_parse_starts_type(const rf_parser *p, const rf_token *token);
+rf_specifiers rf_parse_specifiers(rf_parser *p);
+int64_t rf_parse_attributes(rf_parser *p); // Gives the alignment that they ask for, or 0.
+
+// Leaves *name alone if the declarator is abstract.
+const rf_ctype *rf_parse_declarator(rf_parser *p, const rf_ctype *type, const rf_token **name);
+const rf_ctype *rf_parse_type_name(rf_parser *p);
+
+// parse_record.c
+
+const rf_ctype *rf_parse_record(rf_parser *p);
+const rf_ctype *rf_parse_enum(rf_parser *p);
+
+// parse_declaration.c
+
+void rf_parse_declaration(rf_parser *p);
+bool rf_parse_static_assert(rf_parser *p); // False if there is none here.
+
+// Declares a nameless variable in the present block.
+rf_variable *rf_parse_temporary(rf_parser *p, rf_expr *value);
+
+// parse_initializer.c
+
+void rf_parse_initializer(rf_parser *p, rf_variable *variable); // May complete its type.
+void rf_parse_initialize(rf_parser *p, rf_variable *variable, rf_expr *value);
+
+// parse_expression.c
+
+rf_expr *rf_parse_expression(rf_parser *p);
+rf_expr *rf_parse_assignment(rf_parser *p);
+rf_expr *rf_parse_conditional(rf_parser *p);
+int64_t rf_parse_integer(rf_parser *p); // A constant one.
+
+// parse_literal.c
+
+rf_expr *rf_parse_literal(rf_parser *p);
+
+// parse_statement.c
+
+rf_stmt *rf_parse_new_statement(rf_parser *p, rf_stmt_kind kind); // Added to the present block.
+rf_stmt *rf_parse_block(rf_parser *p);                            // Added to none.
+void rf_parse_resolve_gotos(rf_parser *p);
+
+// predefined.c: what the standard headers declare, for text that has not been through them.
+
+const rf_ctype *rf_predefined_type(const rf_token *name);
+rf_expr *rf_predefined_constant(rf_parser *p, const rf_token *name);
+
+// builtin.c: <math.h>, <complex.h> and the compilers' own functions.
+
+bool rf_builtin_exists(const rf_parser *p, const rf_token *name);
+rf_expr *rf_builtin_call(rf_parser *p, const rf_token *name, bool is_generic, int count,
+                         rf_expr **arguments);
+rf_expr *rf_builtin_divide(rf_parser *p, const rf_token *at, const rf_ctype *type, rf_expr *a,
+                           rf_expr *b);
+
+#endif

@@ -1,0 +1,97 @@
+// What the standard headers declare, for text that has not been through them.
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+
+#include "front/typing.h"
+
+const rf_ctype *rf_predefined_type(const rf_token *name) {
+    static const struct {
+        const char *names;
+        rf_ckind kind;
+    } types[] = {
+        {"bool", RF_C_BOOL},
+        {"int8_t int_least8_t int_fast8_t", RF_C_SCHAR},
+        {"uint8_t uint_least8_t uint_fast8_t", RF_C_UCHAR},
+        {"int16_t int_least16_t", RF_C_SHORT},
+        {"uint16_t uint_least16_t char16_t", RF_C_USHORT},
+        {"int32_t int_least32_t", RF_C_INT},
+        {"uint32_t uint_least32_t char32_t", RF_C_UINT},
+        {"int64_t int_least64_t int_fast64_t intmax_t intptr_t ptrdiff_t ssize_t", RF_C_LONG},
+        {"uint64_t uint_least64_t uint_fast64_t uintmax_t uintptr_t size_t", RF_C_ULONG},
+        {"int_fast16_t int_fast32_t", sizeof(int_fast32_t) == 8 ? RF_C_LONG : RF_C_INT},
+        {"uint_fast16_t uint_fast32_t", sizeof(int_fast32_t) == 8 ? RF_C_ULONG : RF_C_UINT},
+        {"wchar_t", WCHAR_MIN < 0 ? RF_C_INT : RF_C_UINT},
+        {"_Float16 __fp16", RF_C_HALF},
+        {"__bf16", RF_C_BFLOAT},
+        {"float_t", RF_C_FLOAT},
+        {"double_t", RF_C_DOUBLE},
+    };
+    for (int i = 0; i < RF_LEN(types); i++)
+        if (rf_token_among(name, types[i].names)) return rf_basic_type(types[i].kind);
+    return NULL;
+}
+
+// Each has the value and the type that it has here.
+#define KIND_OF(value)                        \
+    _Generic((value), int                     \
+             : RF_C_INT, unsigned             \
+             : RF_C_UINT, long                \
+             : RF_C_LONG, unsigned long       \
+             : RF_C_ULONG, long long          \
+             : RF_C_LLONG, unsigned long long \
+             : RF_C_ULLONG, float             \
+             : RF_C_FLOAT, double             \
+             : RF_C_DOUBLE)
+#define INTEGER(name) \
+    { #name, KIND_OF(name), (int64_t)(name), 0 }
+#define FLOATING(name) \
+    { #name, KIND_OF(name), 0, name }
+
+static const struct {
+    const char *name;
+    rf_ckind kind;
+    int64_t integer;
+    double floating;
+} constants[] = {
+    FLOATING(M_PI),        FLOATING(M_PI_2),      FLOATING(M_PI_4),      FLOATING(M_1_PI),
+    FLOATING(M_2_PI),      FLOATING(M_2_SQRTPI),  FLOATING(M_E),         FLOATING(M_LOG2E),
+    FLOATING(M_LOG10E),    FLOATING(M_LN2),       FLOATING(M_LN10),      FLOATING(M_SQRT2),
+    FLOATING(M_SQRT1_2),   FLOATING(NAN),         FLOATING(INFINITY),    FLOATING(HUGE_VAL),
+    FLOATING(HUGE_VALF),   FLOATING(FLT_MAX),     FLOATING(FLT_MIN),     FLOATING(FLT_TRUE_MIN),
+    FLOATING(FLT_EPSILON), FLOATING(DBL_MAX),     FLOATING(DBL_MIN),     FLOATING(DBL_TRUE_MIN),
+    FLOATING(DBL_EPSILON), INTEGER(FLT_MANT_DIG), INTEGER(DBL_MANT_DIG), INTEGER(FP_NAN),
+    INTEGER(FP_INFINITE),  INTEGER(FP_ZERO),      INTEGER(FP_SUBNORMAL), INTEGER(FP_NORMAL),
+    INTEGER(FP_ILOGB0),    INTEGER(FP_ILOGBNAN),  INTEGER(CHAR_BIT),     INTEGER(INT_MIN),
+    INTEGER(INT_MAX),      INTEGER(UINT_MAX),     INTEGER(LONG_MIN),     INTEGER(LONG_MAX),
+    INTEGER(ULONG_MAX),    INTEGER(LLONG_MIN),    INTEGER(LLONG_MAX),    INTEGER(ULLONG_MAX),
+    INTEGER(INT8_MIN),     INTEGER(INT8_MAX),     INTEGER(UINT8_MAX),    INTEGER(INT16_MIN),
+    INTEGER(INT16_MAX),    INTEGER(UINT16_MAX),   INTEGER(INT32_MIN),    INTEGER(INT32_MAX),
+    INTEGER(UINT32_MAX),   INTEGER(INT64_MIN),    INTEGER(INT64_MAX),    INTEGER(UINT64_MAX),
+    INTEGER(SIZE_MAX),
+};
+
+static rf_expr *find_constant(rf_parser *p, const rf_token *name) {
+    if (rf_token_among(name, "true false"))
+        return rf_typed_integer(p, name, p->in_map ? RF_C_BOOL : RF_C_INT,
+                                rf_token_is(name, "true"));
+    if (rf_token_is(name, "NULL"))
+        return rf_typed_cast(p, rf_typed_integer(p, name, RF_C_INT, 0),
+                             rf_pointer_type(p->arena, name, rf_basic_type(RF_C_VOID)));
+    if (rf_token_among(name, "I _Complex_I")) {
+        rf_expr *unit = rf_typed_float(p, name, RF_C_COMPLEX_FLOAT, 0);
+        unit->bits[1] = rf_scalar_from_double(RF_F32, 1);
+        return unit;
+    }
+    for (int i = 0; i < RF_LEN(constants); i++)
+        if (rf_token_is(name, constants[i].name))
+            return constants[i].kind < RF_C_FLOAT
+                       ? rf_typed_integer(p, name, constants[i].kind, constants[i].integer)
+                       : rf_typed_float(p, name, constants[i].kind, constants[i].floating);
+    return NULL;
+}
+
+rf_expr *rf_predefined_constant(rf_parser *p, const rf_token *name) {
+    rf_expr *e = find_constant(p, name);
+    return e ? rf_typed_weak(p, e) : NULL;
+}

@@ -1,0 +1,166 @@
+// Splits text into tokens, and words the errors that point at them.
+#include "front/token.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { EXCERPT_REACH = 44, STATEMENT_BYTES = 60, CAUSE_BYTES = 512 };
+
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static bool is_word_part(char c) {
+    return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '$' ||
+           (c & 0x80);
+}
+
+static bool continues_character(char c) { return (c & 0xc0) == 0x80; }
+
+_Noreturn void rf_error_at(const rf_token *token, const char *format, ...) {
+    char cause[CAUSE_BYTES], line[16] = "", excerpt[2 * EXCERPT_REACH + 1];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    if (token->origin->line) (void)snprintf(line, sizeof line, ":%d", token->line);
+
+    // RF_CODE arrives on one line, so only the neighbourhood is shown.
+    const char *text = token->origin->text, *at = text + token->offset, *first = at, *end = at;
+    while (first > text && first[-1] != '\n' && at - first < EXCERPT_REACH) first--;
+    while (*end && *end != '\n' && end - at < EXCERPT_REACH) end++;
+    const char *before = first > text && first[-1] != '\n' ? "..." : "";
+    const char *after = *end && *end != '\n' ? "..." : "";
+    while (first < at && continues_character(*first)) first++;
+    while (end > at && continues_character(*end)) end--;
+    int column = (int)strlen(before), length = 0;
+    for (const char *c = first; c < end; c++) {
+        excerpt[length++] = (char)((unsigned char)*c < ' ' ? ' ' : *c);
+        column += c < at && !continues_character(*c);
+    }
+    excerpt[length] = '\0';
+    rf_abandon(rf_fail(RF_ERR_COMPILE, "%.400s%s%s%.80s: %s\n    %s%s%s\n    %*s^",
+                       token->origin->file, line, token->function ? ", in " : "",
+                       token->function ? token->function : "", cause, before, excerpt, after,
+                       column, ""));
+}
+
+const rf_place *rf_token_place(rf_arena *arena, const rf_token *first, const rf_token *last) {
+    const char *text = first->origin->text + first->offset;
+    size_t length = 0;
+    while (length < STATEMENT_BYTES && text[length] && text[length] != '\n' &&
+           (last->origin != first->origin ||
+            first->offset + (int)length < last->offset + last->length))
+        length++;
+    rf_place place = {first->origin->file, first->function, rf_clone_text(arena, text, length),
+                      first->line};
+    return rf_clone(arena, &place, 1, sizeof place);
+}
+
+bool rf_token_among(const rf_token *token, const char *words) {
+    if (token->kind == RF_TOKEN_END) return false;
+    for (const char *at = words; (at = strchr(at, token->text[0])); at++)
+        if ((at == words || at[-1] == ' ') && !strncmp(at, token->text, (size_t)token->length) &&
+            (at[token->length] == ' ' || !at[token->length]))
+            return true;
+    return false;
+}
+
+const rf_token *rf_token_skip(const rf_token *token) {
+    const rf_token *first = token;
+    int depth = 0;
+    do {
+        if (token->kind == RF_TOKEN_END)
+            rf_error_at(first, "%s",
+                        depth ? "this bracket is never closed" : "the text ends early");
+        char c = token->text[0];
+        depth += (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
+        token++;
+    } while (depth > 0);
+    return token;
+}
+
+// The length of the white space or comment that starts here, if any.
+static size_t blank_length(const rf_token *here) {
+    const char *at = here->text;
+    if (at[0] == '/' && at[1] == '/') return strcspn(at, "\n");
+    if (at[0] == '/' && at[1] == '*') {
+        for (const char *end = at + 2; *end; end++)
+            if (end[0] == '*' && end[1] == '/') return (size_t)(end + 2 - at);
+        rf_error_at(here, "this comment is never closed");
+    }
+    if (at[0] == '#' && !strncmp(at + 1 + strspn(at + 1, " \t"), "include", strlen("include")))
+        return strcspn(at, "\n");
+    return *at == ' ' || (*at >= '\t' && *at <= '\r');
+}
+
+static const char *scan_quoted(rf_token *token, const char *at) {
+    char quote = *at++;
+    token->kind = quote == '"' ? RF_TOKEN_STRING : RF_TOKEN_CHARACTER;
+    for (; *at != quote; at++) {
+        if (*at == '\\') at++;
+        if (!*at || *at == '\n') rf_error_at(token, "this quotation is never closed");
+    }
+    return at + 1;
+}
+
+static const char *scan_number(const char *at) {
+    for (;; at++) {
+        if (((*at | 0x20) == 'e' || (*at | 0x20) == 'p') && (at[1] == '+' || at[1] == '-'))
+            at++;
+        else if (!is_word_part(*at) && *at != '.')
+            return at;
+    }
+}
+
+static const char *scan_punctuator(const char *at) {
+    static const char longer[][4] = {
+        "<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&",
+        "||",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "<:", ":>", "<%", "%>"};
+    for (int i = 0; i < RF_LEN(longer); i++) {
+        const char *s = longer[i];
+        if (s[0] == at[0] && s[1] == at[1] && (!s[2] || s[2] == at[2])) return at + strlen(s);
+    }
+    return at + 1;
+}
+
+// Sets the kind of the token that starts here, and gives its end.
+static const char *scan(rf_token *token) {
+    const char *at = token->text;
+    if (is_digit(at[0]) || (at[0] == '.' && is_digit(at[1]))) {
+        token->kind = RF_TOKEN_NUMBER;
+        return scan_number(at);
+    }
+    while (is_word_part(*at)) at++;
+    token->kind = RF_TOKEN_WORD;
+    token->length = (int)(at - token->text);
+    if ((*at == '"' || *at == '\'') && (!token->length || rf_token_among(token, "L u U u8")))
+        return scan_quoted(token, at);
+    if (token->length) return at;
+    token->kind = RF_TOKEN_PUNCTUATOR;
+    return scan_punctuator(at);
+}
+
+static void respell_digraph(rf_token *token) {
+    static const char *const digraphs[][2] = {{"<:", "["}, {":>", "]"}, {"<%", "{"}, {"%>", "}"}};
+    for (int i = 0; i < RF_LEN(digraphs) && token->length == 2; i++)
+        if (rf_token_is(token, digraphs[i][0])) token->text = digraphs[i][1], token->length = 1;
+}
+
+rf_token *rf_tokenize(rf_arena *arena, const rf_origin *origin) {
+    RF_LIST(rf_token) tokens = {0};
+    int line = origin->line;
+    for (const char *at = origin->text;;) {
+        rf_token token = {
+            .text = at, .origin = origin, .offset = (int)(at - origin->text), .line = line};
+        size_t blank = blank_length(&token);
+        if (blank) {
+            for (; blank; blank--) line += *at++ == '\n';
+            continue;
+        }
+        if (*at) at = scan(&token);
+        token.length = (int)(at - token.text);
+        respell_digraph(&token);
+        // It only silences the host compiler's warnings.
+        if (!rf_token_is(&token, "__extension__")) RF_PUSH(arena, tokens, token);
+        if (token.kind == RF_TOKEN_END) return tokens.at;
+    }
+}
