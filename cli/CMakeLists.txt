@@ -1,0 +1,16 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(rafter_command ${sources})
+target_link_libraries(rafter_command PRIVATE rafter m ${CMAKE_DL_LIBS})
+
+# The command finds the library, and `rafter run` the headers, by relative paths.
+file(RELATIVE_PATH library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH installed ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(REAL_PATH ${PROJECT_BINARY_DIR} build)
+file(RELATIVE_PATH built ${build} ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(rafter_command PRIVATE HEADERS_FROM_BUILD="${built}"
+                           HEADERS_FROM_INSTALLED_LIBRARY="${installed}"
+                           $<$<BOOL:${RAFTER_SANITIZE}>:SANITIZED>)
+set_target_properties(rafter_command PROPERTIES OUTPUT_NAME rafter
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH_USE_ORIGIN ON
+                      INSTALL_RPATH "$ORIGIN/${library}")
+install(TARGETS rafter_command)
