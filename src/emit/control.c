@@ -2,6 +2,8 @@
 //
 // A construct's results and carried values are variables declared before it, which a jump assigns.
 // Labels stand just outside a closing brace, so that no goto passes a declaration, as C++ demands.
+#include <assert.h>
+
 #include "emit/printer.h"
 #include "ir/build.h"
 
@@ -55,6 +57,7 @@ static void print_jump(rf_printer *p, const rf_instr *jump, scope *s) {
         if (s) rf_print_line(p, "return;");
         return;
     }
+    assert(s); // The target encloses it.
     bool leaves = jump->op == RF_OP_EXIT;
     assign(p, leaves ? target->results : carried_by(target), jump);
     if (s->construct == target && leaves != is_loop(target)) return; // The brace goes there.

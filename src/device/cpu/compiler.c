@@ -205,7 +205,7 @@ rf_status rf_compiler_run(rf_compiler *compiler, const char *source, rf_binary *
 static void fresh_name(char path[PATH_MAX], int file) {
     static uint64_t serial;
     // To a debugger, /proc/self would be its own.
-    if (!realpath("/proc/self", path)) strcpy(path, "/proc/self");
+    if (!realpath("/proc/self", path)) (void)snprintf(path, PATH_MAX, "/proc/self");
     char *start = path + strlen(path);
     for (;;) {
         char *end = start;
