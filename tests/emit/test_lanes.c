@@ -135,6 +135,38 @@ static void check_guards(void *arena) {
     assert_memory_equal(none, ((int32_t[]){-1, -1, -1, -1}), sizeof none);
 }
 
+// int a = 1; if (x < 2) a = table[x]; if (x != 0) a += x; return (n < 2 ? table[n] : 0) + a;
+// with masks in place of the first and last tests.
+static const rf_func *masking_function(rf_arena *arena) {
+    rf_builder builder = rf_ir_begin(arena, "masking"), *b = &builder;
+    rf_instr *x = rf_ir_param(b, RF_I32), *n = rf_ir_param(b, RF_I32), *zero = integer(b, 0);
+    rf_object *table = rf_ir_object(b, (rf_object){.space = RF_SPACE_CONSTANT,
+                                                   .type = RF_I32,
+                                                   .count = 2,
+                                                   .data = (int32_t[]){10, 20}});
+    rf_object *a =
+        rf_ir_object(b, (rf_object){.space = RF_SPACE_PRIVATE, .type = RF_I32, .count = 1});
+    rf_instr *small = rf_ir_op(b, LT, x, integer(b, 2));
+    rf_ir_store(b, a, zero, integer(b, 1), NULL);
+    rf_ir_store(b, a, zero, rf_ir_load(b, table, x, 1, small), small);
+    rf_ir_if(b, rf_ir_op(b, NE, x, zero));
+    rf_ir_atomic(b, RF_OP_ATOMIC_ADD, a, zero, x);
+    rf_ir_close(b);
+    rf_instr *sum = rf_ir_load(b, table, n, 1, rf_ir_op(b, LT, n, integer(b, 2)));
+    sum = rf_ir_op(b, ADD, sum, rf_ir_load(b, a, zero, 1, NULL));
+    rf_ir_exit(b, NULL, 1, &sum);
+    return rf_ir_finish(b);
+}
+
+static void check_masks(void *arena) {
+    const rf_func *kernel = map_four(arena, masking_function(arena));
+    int32_t x[] = {1, 0, 7, 2}, y[] = {1, 0, 7, 2};
+    assert_int_equal(rf_interpret(kernel, (void *[]){x}, (uint64_t[]){1}, NULL), RF_OK);
+    assert_memory_equal(x, ((int32_t[]){41, 30, 28, 23}), sizeof x);
+    assert_int_equal(rf_interpret(kernel, (void *[]){y}, (uint64_t[]){9}, NULL), RF_OK);
+    assert_memory_equal(y, ((int32_t[]){21, 10, 8, 3}), sizeof y);
+}
+
 static void count_vector_operation(const rf_instr *instr, void *counts) {
     if (instr->lanes > 1) ((int(*)[RF_DTYPE_END])counts)[instr->op][instr->type]++;
 }
@@ -158,6 +190,7 @@ static void run_job(void (*job)(void *arena)) {
 }
 
 TEST(lanes_that_are_masked_off_reach_no_memory_and_no_loop) { run_job(check_guards); }
+TEST(a_function_keeps_its_own_masks_and_atomics) { run_job(check_masks); }
 TEST(a_counter_stays_scalar_and_dead_values_are_not_blended) { run_job(check_escape_time); }
 
 static void random_functions(trial *t) {
@@ -169,6 +202,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_get_what_the_scalar_function_gives),
         cmocka_unit_test(lanes_that_are_masked_off_reach_no_memory_and_no_loop),
+        cmocka_unit_test(a_function_keeps_its_own_masks_and_atomics),
         cmocka_unit_test(a_counter_stays_scalar_and_dead_values_are_not_blended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) +
