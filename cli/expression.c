@@ -55,13 +55,17 @@ static bool spells(const char *name, const char *text, size_t length) {
 
 static const char *skip_spaces(const char *text) { return text + strspn(text, " \t\r\n"); }
 
+static const reduction *find_reduction(const char *text) {
+    for (const reduction *r = reductions; r->name; r++)
+        if (spells(r->name, text, identifier_length(text))) return r;
+    return NULL;
+}
+
 // If text starts with a reduction of one argument, gives it and the brackets around that.
 static const reduction *match_reduction(const char *text, const char **open, const char **close) {
-    size_t length = identifier_length(text);
-    const reduction *found = reductions;
-    while (found->name && !spells(found->name, text, length)) found++;
-    *open = skip_spaces(text + length);
-    if (!found->name || **open != '(') return NULL;
+    const reduction *found = find_reduction(text);
+    *open = skip_spaces(text + identifier_length(text));
+    if (!found || **open != '(') return NULL;
     int depth = 0;
     for (*close = *open; **close; *close += token_length(*close)) {
         depth += (**close == '(') - (**close == ')');
@@ -137,6 +141,17 @@ static int rewrite(mapping *m, const char *at, rf_table variables, int depth) {
     return status;
 }
 
+// For an unknown name the library advises using RF_CODE, which the command's user cannot do.
+static int fail_to_map(void) {
+    const char *message = rf_last_error(), *name = strchr(message, '\'');
+    if (!name || !strstr(message, "inside RF_CODE")) return fail_as_library();
+    int length = (int)identifier_length(++name);
+    if (find_reduction(name))
+        return fail("%.*s takes one argument, in brackets; fmin and fmax take two", length, name);
+    return fail("'%.*s' is not in <math.h> or <complex.h>; if it is an array, add %.*s=FILE",
+                length, name, length, name);
+}
+
 static int evaluate_at(const char *expression, rf_table variables, int depth, rf_array *out) {
     if (depth > MOST_NESTING) return fail("reductions nest over the limit of %d", MOST_NESTING);
     mapping m = {.text = allocate(1, 1), .names = allocate(1, 1)};
@@ -145,7 +160,7 @@ static int evaluate_at(const char *expression, rf_table variables, int depth, rf
         bool just_a_variable = m.count == 1 && strcmp(m.text, m.names) == 0;
         *out = just_a_variable ? rf_value_(m.operands[0])
                                : rf_map_(NULL, m.text, m.names, m.count, m.operands);
-        if (rf_status_of(*out) != RF_OK) status = fail_as_library();
+        if (rf_status_of(*out) != RF_OK) status = fail_to_map();
     }
     free(m.text);
     free(m.names);
