@@ -1,0 +1,62 @@
+"""`rafter bench` at a small size: its answers, and the figures that do not depend on the clock."""
+
+import json
+import os
+import subprocess
+import unittest
+
+SHRINK = 1024
+FLOAT = 4
+
+
+def bench(*arguments):
+    command = [os.environ["RAFTER_COMMAND"], "bench", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+class Workloads(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.done = bench("--json", "--shrink", str(SHRINK))
+        cls.rows = {row["workload"]: row for row in map(json.loads, cls.done.stdout.splitlines())}
+
+    def test_all_give_right_answers(self):
+        self.assertEqual((self.done.returncode, self.done.stderr), (0, ""))
+        self.assertIn("cold_start", self.rows)
+        for row in self.rows.values():
+            self.assertTrue(row["device"].startswith(os.environ["RAFTER_DEVICE"]), row)
+            self.assertGreater(row["seconds"], 0)
+
+    def test_maps_are_one_kernel(self):
+        for name in "saxpy", "fused", "heat", "mandelbrot":
+            self.assertEqual(self.rows[name]["launches"], 1, name)
+
+    def test_nothing_is_stored_but_inputs_and_results(self):
+        self.assertEqual(self.rows["saxpy"]["peak_bytes"], 2 * FLOAT * 2**28 // SHRINK)
+        self.assertEqual(self.rows["fused"]["peak_bytes"], 5 * FLOAT * 2**26 // SHRINK)
+        self.assertEqual(self.rows["heat"]["peak_bytes"], 2 * FLOAT * 8192**2 // SHRINK)
+
+    def test_only_compile_compiles_once_warm(self):
+        compiling = [name for name, row in self.rows.items() if row.get("compilations")]
+        interprets = os.environ["RAFTER_DEVICE"] == "check"
+        self.assertEqual(compiling, [] if interprets else ["compile"])
+
+
+class Usage(unittest.TestCase):
+    def test_table_has_the_named_workloads(self):
+        done = bench("dot", f"--shrink={2**40}", "sum")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        names = [line.split()[0] for line in done.stdout.splitlines()]
+        self.assertEqual(names, ["workload", "sum", "dot"])
+
+    def test_mistakes_are_named(self):
+        for arguments, message in [
+            (["summ"], "'summ' is not a workload"),
+            (["--fast"], "unknown option '--fast'"),
+            (["--shrink"], "--shrink needs"),
+            (["--shrink", "0"], "--shrink needs"),
+            (["--shrink", "4x"], "--shrink needs"),
+        ]:
+            done = bench(*arguments)
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertIn(message, done.stderr)
