@@ -12,7 +12,7 @@ RF_CODE(
     static float brightness(float complex c) {
         float complex z = c;
         for (int n = 0; n < 80; n++) {
-            if (cabsf(z) > 2) return sqrtf((float)n / 80);
+            if (cabsf(z) > 2) return sqrtf((float)(n + 1) / 81);
             z = z * z + c;
         }
         return 0;

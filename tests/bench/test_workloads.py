@@ -5,7 +5,7 @@ import os
 import subprocess
 import unittest
 
-SHRINK = 1024
+SHRINK = 2048
 FLOAT = 4
 
 
@@ -38,8 +38,7 @@ class Workloads(unittest.TestCase):
 
     def test_only_compile_compiles_once_warm(self):
         compiling = [name for name, row in self.rows.items() if row.get("compilations")]
-        interprets = os.environ["RAFTER_DEVICE"] == "check"
-        self.assertEqual(compiling, [] if interprets else ["compile"])
+        self.assertEqual(compiling, ["compile"])
 
 
 class Usage(unittest.TestCase):

@@ -78,7 +78,7 @@ class Installed(unittest.TestCase):
         """Those that the headers declare and do not define, as GCC lists them."""
         listing = self.folder / "declarations"
         run("gcc", "-fsyntax-only", "-aux-info", listing, self.prefix / "include/rafter.h")
-        return set(re.findall(r"\*/ extern [^(]*\b(rf_\w+) \(", listing.read_text()))
+        return set(re.findall(r"\*/ extern [^(;]*\b(rf_\w+)(?: \(|;)", listing.read_text()))
 
     def test_exports_are_exactly_the_public_functions(self):
         declared = self.declared_functions()
