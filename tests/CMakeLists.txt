@@ -24,18 +24,13 @@ endfunction()
 
 # ---- Devices: each has a label, and the environment that selects it
 
-set(devices cpu)
+set(devices cpu check)
 set(select_host RAFTER_DEVICE=cpu)
 set(select_cpu RAFTER_DEVICE=cpu)
 set(select_check RAFTER_DEVICE=check)
 set(select_gpu RAFTER_DEVICE=cuda)
 set(select_standin RAFTER_DEVICE=cuda RAFTER_STANDIN=1 RAFTER_POOL_MB=0
                    LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/standin:$ENV{LD_LIBRARY_PATH})
-
-file(GLOB check_device CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/device/check*)
-if(check_device)
-  list(APPEND devices check)
-endif()
 
 find_library(NVRTC_LIBRARY nvrtc HINTS /usr/local/cuda ENV CUDA_PATH PATH_SUFFIXES lib64 lib)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS /usr/local/cuda ENV CUDA_PATH PATH_SUFFIXES include)
