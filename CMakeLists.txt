@@ -2,8 +2,10 @@ cmake_minimum_required(VERSION 3.21)
 project(rafter VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Write plain C; it runs on the GPU, fused")
 
+include(CMakeDependentOption)
 option(RAFTER_COMMAND "Build the rafter command and the examples" ${PROJECT_IS_TOP_LEVEL})
-option(RAFTER_TESTS "Build the tests, if cmocka is installed" ${PROJECT_IS_TOP_LEVEL})
+cmake_dependent_option(RAFTER_TESTS "Build the tests, if cmocka is installed"
+                       ${PROJECT_IS_TOP_LEVEL} RAFTER_COMMAND OFF)
 option(RAFTER_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
