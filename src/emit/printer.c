@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { DEEPEST_INDENT = 16 };
+
 static const char *format_list(rf_printer *p, const char *format, va_list args) {
     va_list again;
     va_copy(again, args);
@@ -32,7 +34,8 @@ void rf_print_line(rf_printer *p, const char *format, ...) {
     va_start(args, format);
     const char *text = format_list(p, format, args);
     va_end(args);
-    rf_text_printf(&p->text, "%*s%s\n", 2 * p->depth, "", text);
+    int indent = p->depth < DEEPEST_INDENT ? p->depth : DEEPEST_INDENT;
+    rf_text_printf(&p->text, "%*s%s\n", 2 * indent, "", text);
 }
 
 const char *rf_new_name(rf_printer *p, char letter) {

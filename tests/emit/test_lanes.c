@@ -183,6 +183,30 @@ static void check_escape_time(void *arena) {
     assert_int_equal(counts[RF_OP_ADD][RF_I32], 0);
 }
 
+static void measure_depth(const rf_instr *instr, void *deepest) {
+    int depth = 0;
+    for (; instr->region->owner; instr = instr->region->owner) depth++;
+    if (depth > *(int *)deepest) *(int *)deepest = depth;
+}
+
+// Clang refuses more than 256 levels of braces.
+static void check_ladder(void *arena) {
+    rf_builder builder = rf_ir_begin(arena, "ladder"), *b = &builder;
+    rf_instr *x = rf_ir_param(b, RF_I32);
+    for (int i = 0; i < 1000; i++) {
+        rf_ir_if(b, rf_ir_op(b, EQ, x, integer(b, i)));
+        rf_ir_exit(b, NULL, 1, (rf_instr *[]){rf_ir_op(b, MUL, x, integer(b, i))});
+        rf_ir_close(b);
+    }
+    rf_ir_exit(b, NULL, 1, &x);
+    const rf_func *kernel = map_four(arena, rf_ir_finish(b));
+    int32_t values[] = {3, 999, 40, -1}, deepest = 0;
+    assert_int_equal(rf_interpret(kernel, (void *[]){values}, NULL, NULL), RF_OK);
+    assert_memory_equal(values, ((int32_t[]){9, 998001, 1600, -1}), sizeof values);
+    rf_ir_walk(&kernel->body, measure_depth, &deepest);
+    assert_in_range(deepest, 1, 3);
+}
+
 static void run_job(void (*job)(void *arena)) {
     rf_arena arena = {0};
     if (rf_attempt(job, &arena) != RF_OK) fail_msg("%s", rf_failure_text());
@@ -191,6 +215,7 @@ static void run_job(void (*job)(void *arena)) {
 
 TEST(lanes_that_are_masked_off_reach_no_memory_and_no_loop) { run_job(check_guards); }
 TEST(a_function_keeps_its_own_masks_and_atomics) { run_job(check_masks); }
+TEST(a_ladder_of_exits_does_not_nest) { run_job(check_ladder); }
 TEST(a_counter_stays_scalar_and_dead_values_are_not_blended) { run_job(check_escape_time); }
 
 static void random_functions(trial *t) {
@@ -203,6 +228,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(lanes_get_what_the_scalar_function_gives),
         cmocka_unit_test(lanes_that_are_masked_off_reach_no_memory_and_no_loop),
         cmocka_unit_test(a_function_keeps_its_own_masks_and_atomics),
+        cmocka_unit_test(a_ladder_of_exits_does_not_nest),
         cmocka_unit_test(a_counter_stays_scalar_and_dead_values_are_not_blended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) +

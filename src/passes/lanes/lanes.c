@@ -32,8 +32,6 @@ typedef struct {
     int *exits, *nexts;  // By such a construct's id, one more than the position of its first slot.
 } widener;
 
-static void run_masked(widener *w, const rf_instr *first);
-
 static int lanes_of(const widener *w, const rf_instr *old) {
     return w->d.varying[old->id] ? w->lanes : 1;
 }
@@ -121,11 +119,73 @@ static slot *save_slots(widener *w) {
 
 // ---- Masked branches
 
-// Runs the rest of a region if a uniform condition holds.
-static void run_if(widener *w, rf_instr *condition, const rf_instr *first) {
+typedef struct {
+    int operations;
+    bool needs_lane; // It loops or reaches memory.
+} cost;
+
+static void add_cost(const rf_instr *instr, void *sum) {
+    rf_op op = instr->op;
+    bool quick = op == RF_OP_FMA || op == RF_OP_FMIN || op == RF_OP_FMAX;
+    bool slow = rf_ops[op].function ? !quick : op == RF_OP_DIV || op == RF_OP_REM;
+    ((cost *)sum)->operations += slow ? WORTH_SKIPPING / 2 : 1;
+    ((cost *)sum)->needs_lane |= instr->object || rf_is_loop(instr);
+}
+
+static void visit_whole(const rf_instr *instr, void (*visit)(const rf_instr *, void *),
+                        void *context) {
+    visit(instr, context);
+    for (int i = 0; i < 2 && instr->body[i]; i++) rf_ir_walk(instr->body[i], visit, context);
+}
+
+static cost cost_of(const rf_instr *instr) {
+    cost sum = {0};
+    visit_whole(instr, add_cost, &sum);
+    return sum;
+}
+
+static void exit_if_none(widener *w, rf_instr *mask, rf_instr *construct, slot_set set) {
+    rf_ir_if(w->b, rf_ir_op(w->b, NOT, rf_ir_any(w->b, mask)));
+    exit_with(set, construct, w->slots.at);
+    rf_ir_close(w->b);
+}
+
+// Runs a region, leaving it early when no lane is left. The tests for that share one
+// real block, so that a long ladder of exits does not nest, and are spaced to pay for themselves.
+static void run_masked(widener *w, const rf_region *region) {
+    int remaining = 0, until_test = 0;
+    RF_EACH_INSTR (instr, region) remaining += cost_of(instr).operations;
+    rf_instr *block = NULL;
+    slot_set reached = {0};
+    RF_EACH_INSTR (instr, region) {
+        cost next = cost_of(instr);
+        bool pays = remaining >= WORTH_SKIPPING && until_test <= 0;
+        if (!w->some_active && (next.needs_lane || pays)) {
+            if (!block) {
+                reached = new_slot_set(w);
+                for (const rf_instr *rest = instr; rest; rest = rest->next)
+                    visit_whole(rest, add_target, &reached);
+                block = rf_ir_block(w->b);
+            }
+            exit_if_none(w, w->active, block, reached);
+            w->some_active = true;
+            until_test = 2 * WORTH_SKIPPING + reached.count;
+        }
+        rf_copy_or_rewrite(&w->c, instr);
+        remaining -= next.operations;
+        until_test -= next.operations;
+    }
+    if (!block) return;
+    exit_with(reached, block, w->slots.at);
+    rf_ir_close(w->b);
+    refill(reached, block->results);
+}
+
+// Runs a region if a uniform condition holds.
+static void run_if(widener *w, rf_instr *condition, const rf_region *region) {
     const slot *before = save_slots(w);
     rf_instr *branch = rf_ir_if(w->b, condition);
-    run_masked(w, first);
+    run_masked(w, region);
     slot_set changed = new_slot_set(w);
     for (int i = 0; i < changed.count; i++)
         changed.flags[i] = w->slots.at[i].value != before[i].value;
@@ -134,32 +194,6 @@ static void run_if(widener *w, rf_instr *condition, const rf_instr *first) {
     exit_with(changed, branch, before);
     rf_ir_close(w->b);
     refill(changed, branch->results);
-}
-
-// Counts until it reaches `budget`.
-static int cost_from(const rf_instr *first, int budget) {
-    int cost = 0;
-    for (const rf_instr *instr = first; instr && cost < budget; instr = instr->next) {
-        if (instr->object || rf_is_loop(instr)) return budget;
-        rf_op op = instr->op;
-        bool quick = op == RF_OP_FMA || op == RF_OP_FMIN || op == RF_OP_FMAX;
-        bool slow = rf_ops[op].function ? !quick : op == RF_OP_DIV || op == RF_OP_REM;
-        cost += slow ? WORTH_SKIPPING / 2 : 1;
-        for (int i = 0; i < 2 && instr->body[i]; i++)
-            cost += cost_from(instr->body[i]->first, budget - cost);
-    }
-    return cost;
-}
-
-static void run_masked(widener *w, const rf_instr *first) {
-    for (const rf_instr *instr = first; instr; instr = instr->next) {
-        if (!w->some_active && cost_from(instr, WORTH_SKIPPING) >= WORTH_SKIPPING) {
-            w->some_active = true;
-            run_if(w, rf_ir_any(w->b, w->active), instr);
-            return;
-        }
-        rf_copy_or_rewrite(&w->c, instr);
-    }
 }
 
 static bool only_gives(const rf_region *region) {
@@ -176,7 +210,7 @@ static void run_branches(widener *w, const rf_instr *old) {
         if (taken->lanes == 1) {
             w->active = entering;
             w->some_active = some_entering;
-            run_if(w, taken, body->first);
+            run_if(w, taken, body);
             continue;
         }
         w->active = rf_ir_op(w->b, AND, entering, taken);
@@ -186,7 +220,7 @@ static void run_branches(widener *w, const rf_instr *old) {
             arrive(w, slots_of(w, body->first), w->active, entering, body->first->arg_count,
                    body->first->args);
         else
-            run_masked(w, body->first);
+            run_masked(w, body);
     }
 }
 
@@ -220,9 +254,7 @@ static void start_next_trip(widener *w, const rf_instr *old, rf_instr *loop, slo
     const slot *next = &w->slots.at[w->nexts[old->id] - 1];
     value_list values = {0};
     RF_PUSH(b->arena, values, value_in(w, *next));
-    rf_ir_if(b, rf_ir_op(b, NOT, rf_ir_any(b, values.at[0])));
-    exit_with(kept, loop, w->slots.at);
-    rf_ir_close(b);
+    exit_if_none(w, values.at[0], loop, kept);
     if (old->op == RF_OP_FOR)
         RF_PUSH(b->arena, values,
                 rf_ir_op(b, ADD, rf_copied(&w->c, old->body[0]->params.at[0]),
@@ -256,7 +288,7 @@ static void run_loop(widener *w, const rf_instr *old) {
     refill(kept, state + own);
     if (old->op == RF_OP_FOR) test_counter(w, old, loop, kept);
     w->nexts[old->id] = 1 + open_slots(w, carried.count, carried.params);
-    run_masked(w, old->body[0]->first);
+    run_masked(w, old->body[0]);
     start_next_trip(w, old, loop, kept);
     rf_ir_close(b);
     refill(kept, loop->results);
@@ -270,7 +302,7 @@ static void run_construct(widener *w, const rf_instr *old) {
     if (old->op == RF_OP_IF)
         run_branches(w, old);
     else if (old->op == RF_OP_BLOCK)
-        run_masked(w, old->body[0]->first);
+        run_masked(w, old->body[0]);
     else
         run_loop(w, old);
     for (int i = 0; i < old->result_count; i++)
