@@ -62,7 +62,10 @@ static void print_jump(rf_printer *p, const rf_instr *jump, scope *s) {
     assign(p, leaves ? target->results : carried_by(target), jump);
     if (s->construct == target && leaves != is_loop(target)) return; // The brace goes there.
     bool inner_loop = false;
-    for (; s->construct != target; s = s->outer) inner_loop |= is_loop(s->construct);
+    for (; s->construct != target; s = s->outer) {
+        assert(s->outer);
+        inner_loop |= is_loop(s->construct);
+    }
     if (is_loop(target) && !inner_loop) {
         rf_print_line(p, leaves ? "break;" : "continue;");
         return;
