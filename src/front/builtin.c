@@ -62,10 +62,9 @@ static rf_operand_type precision(const call *c, unsigned deciding) {
         // type.
         if (!c->p->in_map && rf_ctype_is_integer(e->type))
             own = (rf_operand_type){RF_F64, c->p->unit->shipped != NULL};
-        if (!own.weak) own.type = rf_inexact_type(own.type);
         type = rf_promote_operands(type, own);
     }
-    type.type = type.weak ? RF_F64 : rf_part_type(type.type);
+    type.type = type.weak ? RF_F64 : rf_part_type(rf_inexact_type(type.type));
     return type;
 }
 
@@ -128,29 +127,37 @@ static rf_expr *count_bits(call *c) {
 
 static rf_expr *call_shipped(call *c, const char *source);
 
-// memcpy and memset of whole elements are assignments, which keep the elements' type.
+static const rf_ctype *element_of(const rf_expr *pointer) {
+    return pointer->type->base ? rf_innermost(pointer->type->base) : rf_basic_type(RF_C_VOID);
+}
+
+// How many of the destination's elements a memcpy or memset assigns, or 0 if it works in bytes.
+static int64_t whole_elements(const call *c, bool copies) {
+    const rf_ctype *element = element_of(c->arguments[0]), *source = element_of(c->arguments[1]);
+    int64_t size = rf_size_in_bytes(element);
+    double bytes, filler;
+    bool has_source = copies ? rf_alignment(source) >= rf_alignment(element)
+                             : rf_constant_real(number(c, 1), &filler) && filler == 0;
+    if (size && has_source && rf_constant_real(number(c, 2), &bytes) && bytes > 0 &&
+        bytes < INT32_MAX && (int64_t)bytes % size == 0)
+        return (int64_t)bytes / size;
+    return 0;
+}
+
+// An assignment keeps the elements' type, so it is faster than moving bytes.
 static rf_expr *move_memory(call *c) {
     rf_parser *p = c->p;
     rf_typed_check_count(c->at, 3, c->count);
-    rf_expr *to = c->arguments[0], *from = c->arguments[1];
-    const rf_ctype *element =
-        to->type->base ? rf_innermost(to->type->base) : rf_basic_type(RF_C_VOID);
-    int64_t size = rf_size_in_bytes(element);
     bool copies = is_among(c->name, "memcpy");
-    double bytes, filler;
-    bool has_source =
-        copies ? from->type->base && rf_alignment(from->type->base) >= rf_alignment(element)
-               : rf_constant_real(number(c, 1), &filler) && filler == 0;
-    if (!size || !has_source || !rf_constant_real(number(c, 2), &bytes) ||
-        !(bytes >= 0 && bytes < INT32_MAX) || (int64_t)bytes % size)
-        return call_shipped(c, rf_source_front_builtins);
-    const rf_ctype *array = rf_array_type(p->arena, c->at, element, (int64_t)bytes / size);
+    int64_t count = whole_elements(c, copies);
+    if (!count) return call_shipped(c, rf_source_front_builtins);
+    const rf_ctype *array = rf_array_type(p->arena, c->at, element_of(c->arguments[0]), count);
     const rf_ctype *pointer = rf_pointer_type(p->arena, c->at, array);
-    rf_expr *e = rf_typed_node(
-        p, RF_EXPR_ASSIGN, c->at, array,
-        rf_typed_dereference(p, c->at, rf_typed_cast(p, to, pointer)),
-        copies ? rf_typed_dereference(p, c->at, rf_typed_cast(p, from, pointer)) : NULL);
-    return rf_typed_cast(p, e, rf_pointer_type(p->arena, c->at, rf_basic_type(RF_C_VOID)));
+    rf_expr *sides[2] = {0};
+    for (int i = 0; i <= copies; i++)
+        sides[i] = rf_typed_dereference(p, c->at, rf_typed_cast(p, c->arguments[i], pointer));
+    return rf_typed_cast(p, rf_typed_node(p, RF_EXPR_ASSIGN, c->at, array, sides[0], sides[1]),
+                         rf_pointer_type(p->arena, c->at, rf_basic_type(RF_C_VOID)));
 }
 
 // ---- Names
@@ -196,6 +203,7 @@ static bool resolve(call *c, meaning *out) {
     c->is_generic |= strip_prefix(c, "__tg_") || c->p->in_map || c->p->unit->shipped;
     if (strip_prefix(c, "__builtin_") && is_among(c->name, "fpclassify"))
         rename_call(c, "", "classify");
+    if (!c->name[0]) return false;
     if (c->p->in_map && is_among(c->name, "isinf_sign")) rename_call(c, "", "isinf");
     c->is_generic |= !strncmp(c->name, "is", 2) || is_among(c->name, "signbit fpclassify classify");
 
@@ -203,7 +211,6 @@ static bool resolve(call *c, meaning *out) {
     size_t length = strlen(c->name);
     bool has_suffix = length > 1 && strchr("fl", c->name[length - 1]);
     if (has_suffix) memcpy(stem, c->name, length - 1);
-    if (!length) return false;
     if (find_exactly(c->name, out)) return true;
     if (!has_suffix || !find_exactly(stem, out)) {
         if (find_shipped(c->name, out)) return true;

@@ -82,10 +82,8 @@ static rf_datum run(rf_lowerer *l, rf_frame *frame) {
         rf_lower_statement(l, function->type->signature->extents);
     rf_lower_statement(l, function->body);
     l->frame = frame->caller;
-    if (returns->construct) {
-        if (rf_ctype_is_scalar(returns->type))
-            rf_join_bring(l, function->body->last, returns, returns->result);
-    }
+    if (returns->construct && rf_ctype_is_scalar(returns->type)) // It may run off its end.
+        rf_join_bring(l, function->body->last, returns, returns->result);
     return rf_join_close(l, returns);
 }
 
@@ -98,7 +96,7 @@ rf_datum rf_lower_call(rf_lowerer *l, const rf_expr *call) {
                         "as a loop, with a local array for a stack if need be",
                         function->name);
     rf_parse_body(function);
-    rf_frame frame = {.caller = l->frame, .function = function};
+    rf_frame frame = {.caller = l->frame, .function = function, .call = call->token};
     const rf_signature *signature = function->type->signature;
     for (int i = 0; i < signature->params.count; i++)
         rf_lower_bind(l, &frame, signature->params.at[i], rf_lower_value(l, call->arguments[i]));
@@ -120,7 +118,7 @@ static void attempt(rf_lowerer *l, const rf_function *function, const rf_dtype *
     l->b = rf_ir_begin(l->findings->arena, function->name);
     l->automatics_made = 0;
     l->findings->is_stale = false;
-    rf_frame frame = {.function = function};
+    rf_frame frame = {.function = function, .call = function->body->first};
     for (int i = 0; i < signature->params.count; i++)
         rf_lower_bind(l, &frame, signature->params.at[i],
                       (rf_datum){.number = rf_number_param(&l->b, operands[i])});
@@ -152,7 +150,7 @@ void rf_lower_function(rf_arena *arena, rf_function *function, rf_scalar_functio
 typedef struct {
     rf_findings findings;
     const rf_expr *e;
-    const rf_instr *value;
+    const rf_instr *value; // NULL unless it is constant.
 } evaluation;
 
 static void evaluate(void *context) {
@@ -161,7 +159,8 @@ static void evaluate(void *context) {
                     .findings = &job->findings,
                     .frame = &(rf_frame){0},
                     .wants_constant = true};
-    job->value = rf_lower_value(&l, job->e).number.part[0];
+    const rf_instr *value = rf_lower_real(&l, job->e);
+    if (!l.met_unknown && rf_ir_is_const(value)) job->value = value;
 }
 
 bool rf_constant_bits(const rf_expr *e, uint64_t *bits) {
@@ -169,7 +168,7 @@ bool rf_constant_bits(const rf_expr *e, uint64_t *bits) {
     rf_arena arena = {0};
     evaluation job = {.findings.arena = &arena, .e = e};
     rf_status status = rf_attempt(evaluate, &job);
-    bool is_constant = status == RF_OK && rf_ir_is_const(job.value);
+    bool is_constant = job.value != NULL;
     if (is_constant) *bits = job.value->bits;
     rf_arena_free(&arena);
     if (status != RF_OK) rf_abandon(status);

@@ -53,6 +53,7 @@ typedef struct rf_frame rf_frame;
 struct rf_frame {
     rf_frame *caller;
     const rf_function *function;
+    const rf_token *call;
     rf_dict bindings;
     rf_join returns;
     rf_context *context; // The innermost statement that a jump may leave.
@@ -73,6 +74,7 @@ typedef struct {
     rf_findings *findings;
     rf_frame *frame;
     bool wants_constant; // No variable has a value, and no function of the user's runs.
+    bool met_unknown;    // Nevertheless, one of those was needed.
     rf_datum previous;   // For RF_EXPR_PREVIOUS.
 
     RF_LIST(rf_storage *) automatics; // Each attempt makes them in the same order.
@@ -133,6 +135,7 @@ void rf_memory_store(rf_lowerer *l, const rf_lvalue *to, const rf_datum *value);
 // lower_expression.c
 
 rf_datum rf_lower_value(rf_lowerer *l, const rf_expr *e);
+rf_instr *rf_lower_real(rf_lowerer *l, const rf_expr *e);
 rf_datum rf_lower_zero(rf_lowerer *l, const rf_ctype *type); // Of a scalar.
 
 // lower_statement.c

@@ -7,7 +7,7 @@ static rf_datum of_number(rf_number number) { return (rf_datum){.number = number
 
 static rf_datum of_instr(rf_instr *value) { return of_number((rf_number){value->type, {value}}); }
 
-static rf_instr *real_value(rf_lowerer *l, const rf_expr *e) {
+rf_instr *rf_lower_real(rf_lowerer *l, const rf_expr *e) {
     return rf_lower_value(l, e).number.part[0];
 }
 
@@ -131,11 +131,11 @@ static rf_datum apply(rf_lowerer *l, const rf_expr *e, rf_datum a) {
     case RF_EXPR_CAST: return cast(l, e, a);
     case RF_EXPR_OPERATION: return operation(l, e, a);
     case RF_EXPR_COMPLEX:
-        return of_number((rf_number){e->type->dtype, {a.number.part[0], real_value(l, e->b)}});
+        return of_number((rf_number){e->type->dtype, {a.number.part[0], rf_lower_real(l, e->b)}});
     case RF_EXPR_MODULUS: return of_instr(rf_ir_apply(b, RF_OP_HYPOT, a.number.part));
     case RF_EXPR_NORM: return of_instr(norm(b, a.number.part));
     case RF_EXPR_ADVANCE:
-        a.address.offset = rf_ir_op(b, ADD, a.address.offset, real_value(l, e->b));
+        a.address.offset = rf_ir_op(b, ADD, a.address.offset, rf_lower_real(l, e->b));
         return a;
     case RF_EXPR_DISTANCE:
         return of_instr(rf_ir_op(b, SUB, a.address.offset, rf_lower_value(l, e->b).address.offset));
@@ -174,10 +174,12 @@ static rf_datum operand(rf_lowerer *l, const rf_expr *e) {
 
 // The type that the host may convert a C number to, if `user` is its only use.
 static rf_dtype type_of_use(const rf_expr *number, const rf_expr *user) {
-    rf_dtype own = number->type->dtype,
-             to = user && user->kind == RF_EXPR_CAST ? user->type->dtype : 0;
-    bool converts_alike = rf_is_complex(to) || (rf_is_float(to) && !rf_is_complex(own));
-    return to && (converts_alike || user->adopts) ? to : own;
+    rf_dtype own = number->type->dtype;
+    if (!user || user->kind != RF_EXPR_CAST) return own;
+    rf_dtype to = user->type->dtype;
+    if (rf_is_complex(own)) return rf_is_complex(to) ? to : own;
+    // The host refuses an integer that does not fit, where a cast in C wraps it.
+    return rf_is_float(rf_part_type(to)) || (to && user->adopts) ? rf_part_type(to) : own;
 }
 
 // A long sum is a deep tree, so the chain of first operands is followed without recursion.

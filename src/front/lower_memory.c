@@ -1,4 +1,6 @@
 // Addresses, and loads and stores of C's types through them.
+#include <assert.h>
+
 #include "front/storage.h"
 
 enum {
@@ -24,6 +26,7 @@ static rf_instr *unknown(rf_lowerer *l, rf_dtype type) {
 }
 
 rf_address rf_memory_unknown(rf_lowerer *l) {
+    l->met_unknown = true;
     return (rf_address){unknown(l, RF_I32), unknown(l, RF_I64), {0}};
 }
 
@@ -33,8 +36,7 @@ static void transfer(rf_lowerer *l, const rf_lvalue *to, const rf_address *from)
 
 // A part of a word is written by reading the word, so a packed storage must never be unset.
 static void clear_words(rf_lowerer *l, const rf_token *at, rf_storage *storage) {
-    size_t align = (size_t)rf_alignment(storage->type);
-    const rf_ctype *word = rf_ctype_of(rf_integer_type(align < 8 ? align : 8, false));
+    const rf_ctype *word = rf_ctype_of(rf_word_type(storage->type));
     const rf_ctype *words =
         rf_array_type(l->findings->arena, at, word, storage->bytes / rf_size_in_bytes(word));
     transfer(l, &(rf_lvalue){at, words, NULL, rf_memory_address(l, storage)}, NULL);
@@ -52,6 +54,7 @@ rf_address rf_memory_automatic(rf_lowerer *l, const rf_token *at, const char *na
         RF_PUSH(l->findings->arena, l->automatics, new_storage(l, fresh));
     }
     rf_storage *storage = l->automatics.at[l->automatics_made++];
+    assert(storage->type == type && storage->bytes == bytes);
     if (storage->is_packed) clear_words(l, at, storage);
     return rf_memory_address(l, storage);
 }
@@ -108,24 +111,37 @@ rf_address rf_memory_part(rf_lowerer *l, rf_address whole, const rf_ctype *type,
                  rf_ir_int(&l->b, RF_I64, part->offset / rf_alignment(part->type)));
 }
 
+// Whether a void pointer into `whole` can become one to `part` without overlaying another type.
+// A number within a struct does not count, since bytes and punning look just the same.
 static bool contains(rf_lowerer *l, const rf_ctype *whole, const rf_ctype *part) {
-    const rf_record *record = rf_innermost(whole)->record;
+    const rf_record *record = rf_innermost(part)->dtype ? NULL : rf_innermost(whole)->record;
     l->findings->work++;
-    for (int i = 0; record && i < record->members.count; i++)
-        if (rf_size_in_bytes(record->members.at[i].type) && rf_innermost(part)->record &&
-            contains(l, record->members.at[i].type, part))
-            return true;
+    for (int i = 0; record && i < record->members.count; i++) {
+        const rf_ctype *member = record->members.at[i].type;
+        if (rf_size_in_bytes(member) && contains(l, member, part)) return true;
+    }
     return rf_elements_alike(whole, part);
+}
+
+// Rafter's own memcpy and memset move bytes, and a pointer has none.
+static void check_bytewise(const rf_lowerer *l, const rf_storage *target) {
+    const rf_frame *frame = l->frame;
+    if (frame->function && frame->function->is_shipped && rf_has_pointers(target->type))
+        rf_error_at(frame->call,
+                    "'%s' holds pointers, which a device cannot move as bytes; assign "
+                    "its members or elements instead",
+                    target->name);
 }
 
 rf_address rf_memory_reinterpret(rf_lowerer *l, rf_address address, const rf_ctype *from,
                                  const rf_ctype *to) {
-    if (to->kind != RF_C_VOID && !rf_elements_alike(from, to))
-        for (int i = 0; i < address.targets.count; i++) {
-            rf_storage *target = address.targets.at[i];
-            if (from->kind != RF_C_VOID || !contains(l, target->type, to))
-                rf_storage_pack(l, target);
-        }
+    bool may_overlay = to->kind != RF_C_VOID && !rf_elements_alike(from, to);
+    for (int i = 0; may_overlay && i < address.targets.count; i++) {
+        rf_storage *target = address.targets.at[i];
+        if (from->kind == RF_C_VOID && contains(l, target->type, to)) continue;
+        check_bytewise(l, target);
+        rf_storage_pack(l, target);
+    }
     return rescaled(l, address, from, to);
 }
 
@@ -314,9 +330,7 @@ static void transfer_record(rf_lowerer *l, const rf_lvalue *to, const rf_address
             transfer_part(l, to, from, &record->members.at[i]);
         return;
     }
-    transfer_as(
-        l, to, from,
-        rf_ctype_of(rf_integer_type((size_t)(record->align < 8 ? record->align : 8), false)));
+    transfer_as(l, to, from, rf_ctype_of(rf_word_type(to->type)));
     if (record->has_pointers)
         transfer_as(l, to, from,
                     rf_pointer_type(l->findings->arena, to->token, rf_basic_type(RF_C_VOID)));

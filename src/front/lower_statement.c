@@ -27,10 +27,6 @@ static void push(rf_lowerer *l, rf_context *context) {
 
 static void pop(rf_lowerer *l) { l->frame->context = l->frame->context->outer; }
 
-static rf_instr *real_value(rf_lowerer *l, const rf_expr *e) {
-    return rf_lower_value(l, e).number.part[0];
-}
-
 // ---- Seeking
 
 static void seek(rf_lowerer *l, int what) {
@@ -83,10 +79,10 @@ static rf_instr *lands(rf_lowerer *l, rf_instr *seeking, int first, int end) {
 
 // The value of a statement's head, which is not evaluated when a jump lands in its body.
 static rf_instr *head_value(rf_lowerer *l, const rf_stmt *s) {
-    if (!s->is_entered) return real_value(l, s->value);
+    if (!s->is_entered) return rf_lower_real(l, s->value);
     rf_builder *b = &l->b;
     rf_instr *seeking = sought(l), *test = rf_ir_if(b, is(b, seeking, SEEKING_NOTHING));
-    rf_instr *value = real_value(l, s->value);
+    rf_instr *value = rf_lower_real(l, s->value);
     if (s->kind == RF_STMT_SWITCH) seek(l, SEEKING_CASE);
     rf_ir_exit(b, test, 1, &value);
     rf_ir_else(b);
@@ -124,8 +120,6 @@ static void lower_items(rf_lowerer *l, const rf_stmt *block, int first, int end,
     }
 }
 
-static bool starts_segment(const rf_stmt *block, int i) { return block->items.at[i]->is_entered; }
-
 // Lowers the segment that starts at that item, and gives its end. Labels in a row share one.
 static int lower_segment(rf_lowerer *l, rf_context *c, int first) {
     rf_builder *b = &l->b;
@@ -137,7 +131,7 @@ static int lower_segment(rf_lowerer *l, rf_context *c, int first) {
         last = block->items.at[end++];
         loops |= last->is_reentered;
     }
-    while (end < count && !starts_segment(block, end)) end++;
+    while (end < count && !block->items.at[end]->is_entered) end++;
     if (loops && !c->again) c->again = rf_ir_loop(b, 0, NULL);
     c->later_label = end < count ? block->items.at[end]->first_label : block->end_label;
 
@@ -157,7 +151,7 @@ static int lower_segment(rf_lowerer *l, rf_context *c, int first) {
 
 static void lower_block(rf_lowerer *l, const rf_stmt *block) {
     bool is_whole = true;
-    for (int i = 0; i < block->items.count; i++) is_whole &= !starts_segment(block, i);
+    for (int i = 0; i < block->items.count; i++) is_whole &= !block->items.at[i]->is_entered;
     if (is_whole) {
         lower_items(l, block, 0, block->items.count, true);
         return;
@@ -203,7 +197,7 @@ static void lower_switch(rf_lowerer *l, const rf_stmt *s) {
 static void leave_unless(rf_lowerer *l, const rf_stmt *s, rf_instr *loop) {
     l->b.place = s->place;
     if (!s->value) return;
-    rf_ir_if(&l->b, real_value(l, s->value));
+    rf_ir_if(&l->b, rf_lower_real(l, s->value));
     rf_ir_else(&l->b);
     rf_ir_exit(&l->b, loop, 0, NULL);
     rf_ir_close(&l->b);

@@ -50,6 +50,7 @@ _Noreturn void rf_parse_unknown(const rf_parser *p, const rf_token *name) {
         {"__assert_fail assert abort exit", "return a value that marks the failure"},
         {"rand random drand48 srand", "pass random numbers in as an array"},
         {"asm __asm __asm__", "write it in C"},
+        {"__int128 __int128_t __uint128_t", "use 64-bit integers"},
     };
     const char *failure = rf_dict_get(&p->unit->failures, name->text, (size_t)name->length);
     for (int i = 0; i < RF_LEN(refusals); i++)

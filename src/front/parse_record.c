@@ -49,9 +49,10 @@ static void members(rf_parser *p, rf_record *record) {
         if (rf_parse_static_assert(p) || rf_parse_accept(p, ";")) continue;
         rf_specifiers s = rf_parse_specifiers(p);
         if (!s.type) rf_parse_expected(p, "a type");
-        // Only a record that is written out here can be an anonymous member.
-        if (rf_parse_at(p, ";") && !rf_token_is(p->token - 1, "}")) continue;
-        if (rf_parse_at(p, ";") && s.type->record && s.type->record->tag) continue;
+        // Only a record that is written out here, with no tag, is an anonymous member.
+        bool is_anonymous =
+            rf_token_is(p->token - 1, "}") && s.type->record && !s.type->record->tag;
+        if (rf_parse_at(p, ";") && !is_anonymous) continue;
         do member_declarator(p, record, s);
         while (rf_parse_accept(p, ","));
         rf_parse_expect(p, ";");
@@ -65,6 +66,9 @@ const rf_ctype *rf_parse_record(rf_parser *p) {
     const rf_token *tag = optional_tag(p);
     if (!tag && !rf_parse_at(p, "{")) rf_parse_expected(p, "a tag or '{'");
     const rf_ctype *type = tag ? find_tag(p, tag, rf_token_among(p->token, "{ ;")) : NULL;
+    bool is_lost = tag && (!type || (type->record && !type->record->is_complete)) &&
+                   rf_dict_get(&p->unit->failures, tag->text, (size_t)tag->length);
+    if (is_lost && !rf_parse_at(p, "{")) rf_parse_unknown(p, tag);
     if (!type) {
         rf_record *record = RF_NEW(p->arena, rf_record, 1);
         *record = (rf_record){.tag = tag, .is_union = is_union};

@@ -21,7 +21,7 @@ bool rf_storage_holds(const rf_storage *storage, int slot, const rf_instr *index
 void rf_storage_pack(rf_lowerer *l, rf_storage *storage) {
     if (storage->is_constant || storage->is_packed) return;
     storage->is_packed = true;
-    l->findings->is_stale |= storage->owner == l->b.func;
+    l->findings->is_stale = true;
 }
 
 static char *image_of(rf_lowerer *l, rf_storage *s, int slot) {
@@ -66,8 +66,8 @@ static void store_plain(rf_lowerer *l, rf_storage *s, int slot, rf_instr *index,
 
 // ---- Packed storages, which are little-endian as every device is.
 
-static rf_dtype word_of(const rf_storage *s) {
-    int64_t align = rf_alignment(s->type);
+rf_dtype rf_word_type(const rf_ctype *type) {
+    int64_t align = rf_alignment(type);
     return rf_integer_type((size_t)(align < WORD_BYTES ? align : WORD_BYTES), false);
 }
 
@@ -91,7 +91,7 @@ static rf_instr *locate(rf_builder *b, rf_instr **index, rf_dtype bits, rf_dtype
 
 static rf_instr *load_packed(rf_lowerer *l, rf_storage *s, rf_dtype type, rf_instr *index) {
     rf_builder *b = &l->b;
-    rf_dtype word = word_of(s), bits = bits_of(type);
+    rf_dtype word = rf_word_type(s->type), bits = bits_of(type);
     int words = width_of(bits) / width_of(word);
     rf_instr *value = rf_ir_int(b, bits, 0);
     if (!words) {
@@ -109,7 +109,7 @@ static rf_instr *load_packed(rf_lowerer *l, rf_storage *s, rf_dtype type, rf_ins
 
 static void store_packed(rf_lowerer *l, rf_storage *s, rf_instr *index, rf_instr *value) {
     rf_builder *b = &l->b;
-    rf_dtype word = word_of(s), bits = bits_of(value->type);
+    rf_dtype word = rf_word_type(s->type), bits = bits_of(value->type);
     int words = width_of(bits) / width_of(word);
     value = (value->type == RF_BOOL ? rf_ir_cast : rf_ir_bitcast)(b, value, bits);
     if (!words) {

@@ -25,6 +25,7 @@ struct rf_storage {
 };
 
 rf_dtype rf_slot_type(int slot);
+rf_dtype rf_word_type(const rf_ctype *type); // What it is packed into.
 bool rf_storage_holds(const rf_storage *storage, int slot, const rf_instr *index);
 rf_instr *rf_storage_load(rf_lowerer *l, rf_storage *storage, int slot, rf_instr *index);
 void rf_storage_store(rf_lowerer *l, const rf_token *at, rf_storage *storage, int slot,

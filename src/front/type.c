@@ -64,6 +64,11 @@ const rf_ctype *rf_innermost(const rf_ctype *type) {
     return type;
 }
 
+bool rf_has_pointers(const rf_ctype *type) {
+    type = rf_innermost(type);
+    return type->kind == RF_C_POINTER || (type->record && type->record->has_pointers);
+}
+
 bool rf_has_variable_size(const rf_ctype *type) {
     return type->kind == RF_C_ARRAY && (type->extent || rf_has_variable_size(type->base));
 }
@@ -146,8 +151,7 @@ void rf_record_add(rf_arena *arena, const rf_token *at, rf_record *record, rf_me
     const rf_ctype *inner = rf_innermost(member.type);
     record->overlaps |=
         record->is_union || member.bit_count || (inner->record && inner->record->overlaps);
-    record->has_pointers |=
-        inner->kind == RF_C_POINTER || (inner->record && inner->record->has_pointers);
+    record->has_pointers |= rf_has_pointers(inner);
 }
 
 const rf_member *rf_record_find(const rf_record *record, const rf_token *name) {

@@ -68,6 +68,18 @@ static void check_conversion(const rf_expr *e, const rf_ctype *to) {
     rf_error_at(e->token, "this does not convert to the type that is needed here");
 }
 
+// Whether a weak integer is a constant that the type can hold, or one that it cannot.
+typedef enum { NOT_CONSTANT, FITS, OVERFLOWS } fit;
+
+static fit fit_of(const rf_expr *e, rf_dtype type) {
+    uint64_t bits;
+    rf_dtype own = e->type->dtype;
+    if (!rf_constant_bits(e, &bits)) return NOT_CONSTANT;
+    uint64_t held = rf_scalar_cast(bits, own, type);
+    bool same_sign = (rf_scalar_to_double(own, bits) < 0) == (rf_scalar_to_double(type, held) < 0);
+    return same_sign && rf_scalar_cast(held, type, own) == bits ? FITS : OVERFLOWS;
+}
+
 static rf_expr *convert(rf_parser *p, rf_expr *e, const rf_ctype *type, bool adopts) {
     e = rf_typed_value(p, e);
     check_conversion(e, type);
@@ -82,6 +94,12 @@ static rf_expr *convert(rf_parser *p, rf_expr *e, const rf_ctype *type, bool ado
         choice->c = convert(p, e->c, type, adopts);
         return choice;
     }
+    if (adopts && e->weak && rf_is_integer(type->dtype) && type->dtype != e->type->dtype &&
+        fit_of(e, type->dtype) == OVERFLOWS)
+        rf_error_at(e->token,
+                    "this number does not fit %s, the type that it meets; cast the other "
+                    "operand to a wider type",
+                    rf_dtype_name(type->dtype));
     rf_expr *cast = rf_typed_node(p, RF_EXPR_CAST, e->token, type, e, NULL);
     cast->adopts = adopts;
     return cast;
@@ -117,26 +135,8 @@ static rf_expr *weak_if(rf_parser *p, bool weak, rf_expr *e) {
     return weak ? rf_typed_weak(p, e) : e;
 }
 
-// Whether a weak integer is a constant that the type can hold, or one that it cannot.
-typedef enum { NOT_CONSTANT, FITS, OVERFLOWS } fit;
-
-static fit fit_of(const rf_expr *e, rf_dtype type) {
-    uint64_t bits;
-    rf_dtype own = e->type->dtype;
-    if (!rf_constant_bits(e, &bits)) return NOT_CONSTANT;
-    uint64_t held = rf_scalar_cast(bits, own, type);
-    bool same_sign = (rf_scalar_to_double(own, bits) < 0) == (rf_scalar_to_double(type, held) < 0);
-    return same_sign && rf_scalar_cast(held, type, own) == bits ? FITS : OVERFLOWS;
-}
-
 // Converts an operand to the type of its operation.
 static rf_expr *promote(rf_parser *p, rf_expr *e, const rf_ctype *type) {
-    if (e->weak && rf_is_integer(type->dtype) && type->dtype != e->type->dtype &&
-        fit_of(e, type->dtype) == OVERFLOWS)
-        rf_error_at(e->token,
-                    "this number does not fit %s, the type that it meets; cast the other "
-                    "operand to a wider type",
-                    rf_dtype_name(type->dtype));
     return convert(p, e, type, true);
 }
 

@@ -25,27 +25,32 @@ static void expect_success(const char *source, const char *expression) {
 }
 
 TEST(an_error_shows_its_place) {
-    assert_int_equal(compile("int g(void) { return 1; }\nint f(int n) { int unused = 1, more = 2; "
-                             "if (n < 2) return 1; return n * f(n - 1); } int h(void) { return g() + g(); }",
-                             "f(k)"),
-                     RF_ERR_COMPILE);
-    assert_string_equal(rf_failure_text(),
-                        "user.c:8, in f: 'f' is recursive, and devices have no call stack; write it "
-                        "as a loop, with a local array for a stack if need be\n"
-                        "    ..., more = 2; if (n < 2) return 1; return n * f(n - 1); } int h(void) "
-                        "{ return g() + g(); ...\n"
-                        "                                                   ^");
+    assert_int_equal(
+        compile("int g(void) { return 1; }\nint f(int n) { int unused = 1, more = 2; "
+                "if (n < 2) return 1; return n * f(n - 1); } int h(void) { return g() + g(); }",
+                "f(k)"),
+        RF_ERR_COMPILE);
+    assert_string_equal(
+        rf_failure_text(),
+        "user.c:8, in f: 'f' is recursive, and devices have no call stack; write it "
+        "as a loop, with a local array for a stack if need be\n"
+        "    ..., more = 2; if (n < 2) return 1; return n * f(n - 1); } int h(void) "
+        "{ return g() + g(); ...\n"
+        "                                                   ^");
 }
 
 static const char *const unusable[][2] = {
-    {"int g(int); int f(int n) { return g(n); } int g(int n) { return n ? f(n - 1) : 0; }", "as a loop"},
+    {"int g(int); int f(int n) { return g(n); } int g(int n) { return n ? f(n - 1) : 0; }",
+     "as a loop"},
     {"int f(int n) { int *p = malloc(n); return *p; }", "use a local array"},
     {"int f(int n) { printf(\"%d\", n); return n; }", "print it on the host"},
     {"int f(int n) { int (*g)(int) = 0; return g(n); }", "no function pointers"},
     {"int g(int (*h)(int)) { return h(1); } int f(int n) { return g(0); }", "no function pointers"},
-    {"typedef int op(int); int g(op h) { return h(1); } int f(int n) { return g(f); }", "no function pointers"},
+    {"typedef int op(int); int g(op h) { return h(1); } int f(int n) { return g(f); }",
+     "no function pointers"},
     {"int f(int n) { goto in; while (n) { in: n--; } return n; }", "jump into a loop; enter it"},
-    {"int f(int n) { switch (n) { case 0: do { case 1: n--; } while (n > 0); } return n; }", "move this case"},
+    {"int f(int n) { switch (n) { case 0: do { case 1: n--; } while (n > 0); } return n; }",
+     "move this case"},
     {"int f(int n) { goto in; return ({ in: 1; }); }", "into a statement expression"},
     {"int f(int n) { long double y = n; return y; }", "use double"},
     {"long double f(int n) { return n; }", "use double"},
@@ -65,8 +70,11 @@ static const char *const unusable[][2] = {
     {"int f(int n) { return *(int *)64; }", "number cannot become a pointer"},
     {"int f(int n) { char *s = \"a\"; return *s = 1; }", "writes to a constant"},
     {"int f(int n) { static const int k = n; return k; }", "must be a constant"},
+    {"int f(int n) { int *a[2] = {&n, &n}, *b[2]; memcpy(b, a, n); return **b; }",
+     "holds pointers"},
     {"int f(int n, ...) { return n; }", "no variadic"},
-    {"struct __attribute__((packed)) s { int a; }; int f(int n) { struct s y; return n; }", "packed"},
+    {"struct __attribute__((packed)) s { int a; }; int f(int n) { struct s y; return n; }",
+     "packed"},
     {"int f(int n) { _Static_assert(sizeof n == 2, \"short\"); return n; }", "fails: \"short\""},
     {"int f(int n) { __int128 y = n; return y; }", "use 64-bit"},
 };
@@ -85,20 +93,31 @@ TEST(what_is_not_called_is_no_obstacle) {
 
 TEST(mistakes_in_expressions_are_explained) {
     static const char *const cases[][2] = {
-        {"x + y", "list it among the operands"}, {"x +", "expected a value at the end"},
-        {"", "expected a value"},                {"(x", "expected ')'"},
-        {"x k", "expected an operator"},         {"x ** 2", "use pow"},
-        {"x % 2", "use fmod"},                   {"x = 1", "write =="},
-        {"x[0]", "slice it"},                    {"k + 300", "does not fit int8"},
-        {"x * I < 1", "no order"},               {"floor(x * I)", "not defined for complex"},
-        {"sin(x, x)", "takes 1 argument, not 2"}, {"1.2.3", "not a number"},
-        {"99999999999999999999", "64 bits"},     {"\"text\"", "a number is needed"},
-        {"'a", "never closed"},                  {"x /* y", "never closed"},
+        {"x + y", "list it among the operands"},
+        {"x +", "expected a value at the end"},
+        {"", "expected a value"},
+        {"(x", "expected ')'"},
+        {"x k", "expected an operator"},
+        {"x ** 2", "use pow"},
+        {"x % 2", "use fmod"},
+        {"x = 1", "write =="},
+        {"x[0]", "slice it"},
+        {"k + 300", "does not fit int8"},
+        {"k + (x ? 1 : 300)", "does not fit int8"},
+        {"x * I < 1", "no order"},
+        {"floor(x * I)", "not defined for complex"},
+        {"sin(x, x)", "takes 1 argument, not 2"},
+        {"1.2.3", "not a number"},
+        {"99999999999999999999", "64 bits"},
+        {"\"text\"", "a number is needed"},
+        {"'a", "never closed"},
+        {"x /* y", "never closed"},
     };
     for (int i = 0; i < RF_LEN(cases); i++) expect_error("", cases[i][0], cases[i][1]);
     const rf_scalar_function *function;
-    assert_int_equal(rf_front_map(NULL, "s.x", "s.x", 1, &(rf_operand_type){RF_F32, false}, &function),
-                     RF_ERR_COMPILE);
+    assert_int_equal(
+        rf_front_map(NULL, "s.x", "s.x", 1, &(rf_operand_type){RF_F32, false}, &function),
+        RF_ERR_COMPILE);
     assert_non_null(strstr(rf_failure_text(), "put this one in a variable"));
 }
 
@@ -158,9 +177,10 @@ TEST(length_is_not_nesting) {
 }
 
 TEST(size_has_limits) {
-    char *doubling = repeat((const char *[]){"int f0(int n) { return n * n + 1; }",
-                                             "int f%2$d(int n) { return f%1$d(f%1$d(n)); }", "", "", ""},
-                            40);
+    char *doubling =
+        repeat((const char *[]){"int f0(int n) { return n * n + 1; }",
+                                "int f%2$d(int n) { return f%1$d(f%1$d(n)); }", "", "", ""},
+               40);
     expect_error(doubling, "f40(k)", "limit of 250000 operations");
     char *huge = repeat((const char *[]){"", "%1$1023d;", "", "", " "}, 4096);
     expect_error(huge, "x", "limit of 4 MiB");
@@ -173,7 +193,8 @@ TEST(damaged_source_compiles_or_is_refused) {
     static const char source[] =
         "typedef struct s { int a : 3 , b [ 2 ] ; union { float f ; char * p ; } ; } t ; "
         "enum e { A , B = 2 } ; static const t table [ ] = { { 1 , { 2 } } , [ 1 ] . p = \"s\" } ; "
-        "static void g ( int n , t * p , double m [ ] [ n ] ) { p -> b [ n & 1 ] += m [ 0 ] [ 0 ] ; } "
+        "static void g ( int n , t * p , double m [ ] [ n ] ) { p -> b [ n & 1 ] += m [ 0 ] [ 0 ] "
+        "; } "
         "double f ( int n ) { t v = table [ n ] , * p = & v ; double _Complex z = 1.0i ; "
         "double m [ 2 ] [ 2 ] = { 0 } ; again : for ( int i = 0 ; i < n ; i ++ ) { switch ( i ) { "
         "case A : continue ; default : g ( 2 , p , m ) ; break ; } if ( ! p ) goto again ; } "

@@ -20,7 +20,8 @@ typedef struct {
 #define UNUSED ARRAY(BOOL, 0)
 // clang-format on
 
-static const rf_scalar_function *compile(rf_unit *unit, const char *expression, operand a, operand b) {
+static const rf_scalar_function *compile(rf_unit *unit, const char *expression, operand a,
+                                         operand b) {
     const rf_scalar_function *function = NULL;
     const rf_operand_type types[] = {a.type, b.type};
     if (rf_front_map(unit, expression, "a, b", 2, types, &function) != RF_OK)
@@ -72,8 +73,10 @@ TEST(types_and_values_follow_numpy) {
         {"(double)a * b", RF_F64, 6, ARRAY(F32, 2), ARRAY(F32, 3)},
         {"a + (int)1", RF_I32, 128, ARRAY(I8, 127), UNUSED},
         {"(uint8_t)b + a", RF_U8, 45, ARRAY(U8, 1), NUMBER(I64, 300)},
-        {"fmin(a, ((double)1.79769313486231570814527423731704357e+308L))", RF_F32, 1, ARRAY(F32, 1), UNUSED},
-        {"({ __typeof__(a) t = a; __auto_type k = 2.0; t * k; })", RF_F32, 6, ARRAY(F32, 3), UNUSED},
+        {"fmin(a, ((double)1.79769313486231570814527423731704357e+308L))", RF_F32, 1, ARRAY(F32, 1),
+         UNUSED},
+        {"({ __typeof__(a) t = a; __auto_type k = 2.0; t * k; })", RF_F32, 6, ARRAY(F32, 3),
+         UNUSED},
 
         {"a < b && !(a == 2) || false", RF_BOOL, 1, ARRAY(F32, 1), ARRAY(I8, 2)},
         {"a == 0.1", RF_BOOL, 1, ARRAY(F32, 0.1), UNUSED},
@@ -92,6 +95,8 @@ TEST(types_and_values_follow_numpy) {
         {"rsqrt(a)", RF_BF16, 0.5, ARRAY(BF16, 4), UNUSED},
         {"rsqrtf(a)", RF_F32, 0.5, ARRAY(F64, 4), UNUSED},
         {"sqrt(a)", RF_C64, 2, ARRAY(C64, -4), UNUSED},
+        {"pow(a, 0.5)", RF_F64, 3, ARRAY(U8, 9), UNUSED},
+        {"b / (a * I)", RF_C64, -2, ARRAY(F32, 2), NUMBER(F64, 4)},
         {"pow(a, 3)", RF_F32, 8, ARRAY(F32, 2), UNUSED},
         {"ldexp(a, b)", RF_F16, 12, ARRAY(F16, 3), ARRAY(I32, 2)},
         {"nextafter(a, 2)", RF_F16, 1 + 0x1p-10, ARRAY(F16, 1), UNUSED},
@@ -108,7 +113,8 @@ TEST(types_and_values_follow_numpy) {
         const rf_scalar_function *f = compile(NULL, cases[i].expression, cases[i].a, cases[i].b);
         double value = run(f, cases[i].a.value, cases[i].b.value);
         if (f->result != cases[i].type || value != cases[i].value)
-            fail_msg("case %d, %s, gives %s %.17g", i, cases[i].expression, rf_dtype_name(f->result), value);
+            fail_msg("case %d, %s, gives %s %.17g", i, cases[i].expression,
+                     rf_dtype_name(f->result), value);
     }
 }
 
@@ -139,8 +145,8 @@ static const operand floats = ARRAY(F32, 0), number = NUMBER(F64, 0);
 
 TEST(a_number_with_one_use_is_passed_in_that_type) {
     rf_unit *unit = unit_of("float half(float x) { return x / 2; }");
-    static const char *const single[] = {"b * a + b", "-b * a", "fmax(a, b) < 0.5", "half(b) + a",
-                                         "a > 0 ? b : a", "a * I * b"};
+    static const char *const single[] = {"b * a + b",   "-b * a",        "fmax(a, b) < 0.5",
+                                         "half(b) + a", "a > 0 ? b : a", "a * I * b"};
     for (int i = 0; i < RF_LEN(single); i++) {
         const rf_scalar_function *f = compile(unit, single[i], floats, number);
         assert_int_equal(f->operands[1], RF_F32);

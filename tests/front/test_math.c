@@ -84,7 +84,8 @@ RF_CODE(
             if (cabsf(z) > 2) return i;
             z = z * z + c;
         }
-        return (cabs(3 + 4 * I) <= 5) + (0.1 < cabsf(z)) + 20;
+        bool outside = cabs(z) > (n = 2);
+        return outside + n + (cabs(3 + 4 * I) <= 5) + (0.1 < cabsf(z)) + 20;
     }
 )
 // clang-format on

@@ -176,7 +176,7 @@ RF_CODE(
         t = s;
         int stored = t.a = 9 + n, before = t.b++;
         union { struct { unsigned fraction : 23, exponent : 8, sign : 1; }; float f; } parts = {.f = x};
-        return (s.a - 8 < 0) + 2 * s.a + 16 * t.b + t.c + t.on + t.wide + t.all + stored + before +
+        return (s.a - 8 < 0) + 2 * s.a + 16 * t.b + t.c + t.on + (double)t.wide + t.all + stored + before +
                parts.exponent + parts.sign;
     }
     double bytes(int n, double x) {
@@ -224,16 +224,12 @@ RF_CODE(
 )
 // clang-format on
 
-TEST(tables_agree) {
-    AGREES(tables);
-}
+TEST(tables_agree) { AGREES(tables); }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(arrays_agree),
-        cmocka_unit_test(structs_agree),
-        cmocka_unit_test(pointers_agree),
-        cmocka_unit_test(overlays_agree),
+        cmocka_unit_test(arrays_agree),   cmocka_unit_test(structs_agree),
+        cmocka_unit_test(pointers_agree), cmocka_unit_test(overlays_agree),
         cmocka_unit_test(tables_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -190,9 +190,7 @@ RF_CODE(
 )
 // clang-format on
 
-TEST(calls_agree) {
-    AGREES(calls);
-}
+TEST(calls_agree) { AGREES(calls); }
 
 // clang-format off
 RF_CODE(
@@ -200,9 +198,7 @@ RF_CODE(
 )
 // clang-format on
 
-TEST(blocks_see_earlier_ones) {
-    AGREES(from_another_block);
-}
+TEST(blocks_see_earlier_ones) { AGREES(from_another_block); }
 
 int main(void) {
     const struct CMUnitTest tests[] = {

@@ -1,10 +1,11 @@
 // The macros of <math.h> and <complex.h>, and the compilers' built-in functions that are more than
 // one operation. Unlike the other files here, this one is also read with a half type for rf_elem.
-#include <complex.h>
 #include <float.h>
-#include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#include "host.h"
 
 rf_elem rf_creal(rf_complex_elem z) { return __real__ z; }
 rf_elem rf_cimag(rf_complex_elem z) { return __imag__ z; }
