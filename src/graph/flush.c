@@ -93,7 +93,7 @@ void rf_flush(bool at_scope_end) {
     if (longest > (at_scope_end ? LONG_GRAPH : 2 * LONG_GRAPH)) {
         longest = 0;
         int count = gather(is_long, nodes);
-        evaluate_quietly(count, nodes);
+        if (count) evaluate_quietly(count, nodes);
         for (int i = 0; i < count; i++) rf_node_release(nodes[i]);
     }
     int count = gather(may_pin, nodes);
