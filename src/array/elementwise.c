@@ -168,28 +168,13 @@ static signature compare_integers(rf_dtype common, const rf_operand_type *types,
     return (signature){common, common};
 }
 
-static rf_dtype inexact_type(rf_dtype common, int count, const rf_operand_type *types) {
-    bool both_strong = count == 2 && !types[0].weak && !types[1].weak;
-    if (!both_strong || !rf_is_integer(common)) return rf_inexact_type(common);
-    return rf_promote(rf_inexact_type(types[0].type), rf_inexact_type(types[1].type));
-}
-
-// Promotion is not associative. Starting from the array of the highest kind gives NumPy's answer.
-static rf_dtype common_type(int count, const rf_operand_type *types) {
-    rf_operand_type common = types[0];
-    for (int i = 1; i < count; i++)
-        if (!types[i].weak && (common.weak || types[i].type > common.type)) common = types[i];
-    for (int i = 0; i < count; i++) common = rf_promote_operands(common, types[i]);
-    return common.type;
-}
-
 static signature resolve(const operation *op, const rf_operand_type *types, const rf_arg_ *x) {
     int conditions = op->rule == CHOSEN;
-    rf_dtype type = common_type(op->arity - conditions, types + conditions);
+    rf_dtype type = rf_common_type(op->arity - conditions, types + conditions).type;
     switch (op->rule) {
     case COMMON: break;
     case COUNTED: type = type == RF_BOOL ? RF_I8 : type; break;
-    case INEXACT: type = inexact_type(type, op->arity, types); break;
+    case INEXACT: type = rf_math_type(op->arity, types).type; break;
     case QUOTIENT: type = kind_of(type) < FLOATS ? RF_F64 : type; break;
     case LOGICAL: type = RF_BOOL; break;
     case CHOSEN: return (signature){RF_BOOL, type};

@@ -55,6 +55,26 @@ rf_operand_type rf_promote_operands(rf_operand_type a, rf_operand_type b) {
     return (rf_operand_type){rf_is_float(a.type) ? complex_of(a.type) : b.type, false};
 }
 
+// Promotion is not associative. Starting from the array of the highest kind gives NumPy's answer.
+rf_operand_type rf_common_type(int count, const rf_operand_type *operands) {
+    rf_operand_type common = operands[0];
+    for (int i = 1; i < count; i++)
+        if (!operands[i].weak && (common.weak || operands[i].type > common.type))
+            common = operands[i];
+    for (int i = 0; i < count; i++) common = rf_promote_operands(common, operands[i]);
+    return common;
+}
+
+// Arrays of integers are converted one by one: int8 and uint8 meet in float16, not by way of int16.
+rf_operand_type rf_math_type(int count, const rf_operand_type *operands) {
+    rf_operand_type common = rf_common_type(count, operands);
+    if (common.type >= RF_F16) return common;
+    rf_dtype type = RF_F16;
+    for (int i = 0; i < count; i++)
+        type = rf_promote(type, rf_inexact_type(operands[i].weak ? common.type : operands[i].type));
+    return (rf_operand_type){type, common.weak};
+}
+
 static int fraction_bits(rf_dtype half) { return half == RF_F16 ? 10 : 7; }
 
 float rf_half_to_float(rf_dtype type, uint16_t bits) {

@@ -35,6 +35,10 @@ rf_operand_type rf_promote_operands(rf_operand_type a, rf_operand_type b);
 // What a math function such as sin gives: the narrowest floating type that holds t, as in NumPy.
 rf_dtype rf_inexact_type(rf_dtype t);
 
+// For one or more operands: their promoted type, and the one that a math function takes them in.
+rf_operand_type rf_common_type(int count, const rf_operand_type *operands);
+rf_operand_type rf_math_type(int count, const rf_operand_type *operands);
+
 // Exact, and rounded to nearest even. `type` is RF_F16 or RF_BF16.
 float rf_half_to_float(rf_dtype type, uint16_t bits);
 uint16_t rf_half_from_double(rf_dtype type, double value);

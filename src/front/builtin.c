@@ -53,7 +53,8 @@ static rf_operand_type precision(const call *c, unsigned deciding) {
     if (c->suffix == 'l')
         rf_error_at(c->at, "devices have no long double; use '%s', which takes doubles", c->name);
     if (c->suffix || !c->is_generic) return (rf_operand_type){c->suffix ? RF_F32 : RF_F64, false};
-    rf_operand_type type = {RF_BOOL, true};
+    rf_operand_type *types = RF_NEW(c->p->arena, rf_operand_type, (size_t)c->count);
+    int count = 0;
     for (int i = 0; i < c->count; i++) {
         if (!(deciding >> i & 1)) continue;
         const rf_expr *e = number(c, i);
@@ -62,9 +63,12 @@ static rf_operand_type precision(const call *c, unsigned deciding) {
         // type.
         if (!c->p->in_map && rf_ctype_is_integer(e->type))
             own = (rf_operand_type){RF_F64, c->p->unit->shipped != NULL};
-        type = rf_promote_operands(type, own);
+        types[count++] = own;
     }
-    type.type = type.weak ? RF_F64 : rf_part_type(rf_inexact_type(type.type));
+    rf_operand_type type = rf_math_type(count, types);
+    // NumPy's power of integers is an integer, and C's a double; a half would soon overflow.
+    bool is_whole_power = is_among(c->name, "pow") && rf_common_type(count, types).type < RF_F16;
+    type.type = type.weak || is_whole_power ? RF_F64 : rf_part_type(type.type);
     return type;
 }
 
