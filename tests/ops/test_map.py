@@ -5,23 +5,32 @@ from itertools import product
 import binding as rf
 import numpy as np
 from elementwise import ElementwiseSuite, samples, taking, upload
-from operations import BY_NAME, OPERATIONS
+from operations import BY_NAME, MATH, OPERATIONS
 from suite import sample
-from values import INTEGERS, TYPES, common_type, convert, kind
+from values import INTEGERS, TYPES, Expected, common_type, convert, kind
 
 SPELLED = [op for op in OPERATIONS if op.spelling]
 BINARY = [op for op in SPELLED if op.arity == 2]
 C_NAMES = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh abs pow"
 
 
+# The kinds for which these spellings mean the operation: C's / truncates integers, and so on.
+KINDS = dict.fromkeys(["div", "pow", "abs", "floor", "ceil", "trunc", "real", "imag"], "fc")
+KINDS |= {"round": "f", "conj": "c", "square": "iufc", "reciprocal": "iufc"}
+
+
 def means_the_same(op, operands):
-    """Of integers, C's / truncates, and these functions give floating numbers."""
-    differs = op.name in ("div", "pow", "abs", "floor", "ceil", "trunc", "round", "real", "imag", "conj")
-    kinds = "f" if op.name == "round" else "fc"
-    return not differs or kind(common_type(operands)) in kinds
+    return kind(common_type(operands)) in KINDS.get(op.name, "biufc")
 
 
 class Spellings(ElementwiseSuite):
+    def expect(self, label, array, expected, operands=()):
+        # C does not give a real operand an imaginary part of 0, to meet a -0 or an infinity.
+        if len({np.iscomplexobj(x) for x in operands}) > 1 and kind(array.type) == "c":
+            defined = expected.defined & np.isfinite(expected.value.data)
+            expected = expected._replace(signed=False, defined=defined)
+        super().expect(label, array, expected, operands)
+
     def spell(self, operations, operands):
         arrays = upload(operands)
         for op in taking(operations, operands):
@@ -73,3 +82,8 @@ class Spellings(ElementwiseSuite):
                 got = rf.map_expression(text, *arrays)
                 self.expect(f"{text} in {type}", got, convert(want, type), [a, b])
             self.settle()
+
+    def test_powers_of_integers_are_doubles(self):
+        x = convert([0, 3, 255], "uint8")
+        want = Expected(convert([0, 27, 255**3], "float64"), MATH)
+        self.expect("pow(a, 3)", rf.map_expression("pow(a, 3)", rf.array(x)), want)

@@ -40,9 +40,8 @@ class Reduction(NamedTuple):
     correction: tuple = ()
 
 
-REDUCTIONS = [
+SUMMARIES = [
     Reduction("sum", np.sum),
-    Reduction("prod", np.prod),
     Reduction("mean", np.mean, 1),
     # Squares of deviations are not whole, so their sum rounds at each level of its tree.
     Reduction("var", np.var, 32, correction=(0,)),
@@ -56,6 +55,8 @@ REDUCTIONS = [
     Reduction("count_nonzero", np.count_nonzero),
     Reduction("logsumexp", logsumexp, 8, takes_complex=False),
 ]
+PRODUCT = Reduction("prod", np.prod)  # It needs data of its own, so as not to overflow.
+REDUCTIONS = [*SUMMARIES, PRODUCT]
 
 # Each is a shape and the axes to reduce.
 SMALL = [((5,), None), ((37, 3), 1), ((3, 37), 0), ((9, 200), -1), ((200, 9), 0), ((1000,), 0)]
@@ -71,7 +72,7 @@ def apply(op, x, axis, keep=False):
 
 
 def inexact(value):
-    return convert(value.data, value.type if kind(value.type) == 'f' else 'float64')
+    return convert(value.data, value.type if kind(value.type) == "f" else "float64")
 
 
 def expected(op, value, axis, keep):
@@ -114,9 +115,9 @@ class Reductions(Suite):
 
     def reduce_all(self, type, shape, axis, keep=False):
         value = with_outliers(small(type, shape, self.rng), self.rng)
-        self.reduce([op for op in REDUCTIONS if op.name != "prod"], value, axis, keep)
+        self.reduce(SUMMARIES, value, axis, keep)
         self.reduce(
-            [op for op in REDUCTIONS if op.name == "prod"],
+            [PRODUCT],
             factors(type, shape, self.rng),
             axis,
             keep,
@@ -140,7 +141,7 @@ class Reductions(Suite):
             self.reduce_all(type, shape, axis)
 
     def test_unfused(self):
-        cases = product([op for op in REDUCTIONS if op.name != "prod"], SMALL, TYPES)
+        cases = product(SUMMARIES, SMALL, TYPES)
         for op, (shape, axis), type in sample(cases, 25, 600):
             self.reduce([op], with_outliers(small(type, shape, self.rng), self.rng), axis)
             self.settle()
@@ -150,8 +151,7 @@ class Reductions(Suite):
         for type, axis in sample(product(TYPES, [0, 1, None]), 5):
             whole = with_outliers(small(type, (41, 100), self.rng), self.rng)
             view = rf.call("transpose", rf.array(whole)[index])
-            reductions = [op for op in REDUCTIONS if op.name != "prod"]
-            self.reduce(reductions, whole.view(lambda d: d[index].T), axis, array=view)
+            self.reduce(SUMMARIES, whole.view(lambda d: d[index].T), axis, array=view)
             self.settle()
 
     def test_edge_values(self):
