@@ -1,7 +1,8 @@
 // The functions of <math.h> that are no IR operation.
 #include "front/kernels/host.h"
 
-// In two steps, since 2^n may be out of range. Callers keep the first step exact.
+// In two steps, so that each factor is a normal number, for which exp2 is exact on every device.
+// Callers keep the first step from rounding.
 static rf_elem times_power_of_two(rf_elem x, int n) {
     int half = n / 2;
     return x * exp2((rf_elem)half) * exp2((rf_elem)(n - half));
