@@ -55,6 +55,7 @@ def keeping_integers(function):
 def power(a, b):
     if a.dtype.kind == "i":  # NumPy refuses negative exponents; Rafter truncates.
         return np.where(b >= 0, a ** np.maximum(b, 0), np.where(np.abs(a) == 1, a ** (b & 1), 0))
+    b = np.array(b)  # NumPy 2 takes a square root for a broadcast 0.5, which differs at -0.
     if a.dtype.kind == "f":  # glibc's powl is wrong for minus infinity to the power -2^63.
         return np.where(np.isinf(a), np.power(a, b, dtype="float64"), np.power(a, b))
     return np.power(a, b)

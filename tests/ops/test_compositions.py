@@ -12,7 +12,6 @@ from suite import Suite, sample
 from values import Expected, convert, small
 
 STEPS = MOVES + [sliced] * 2 + ARITHMETIC * 2
-PROGRAMS = range(3000)
 
 
 class Program:
@@ -55,7 +54,7 @@ class Compositions(Suite):
         self.expect(text, array, Expected(value, signed=False))
 
     def test_fused(self):
-        for seed in sample(PROGRAMS, 60, 1000):
+        for seed in sample(range(1000), 60):
             with rf.scope():
                 program = Program(seed)
                 for _ in range(program.rng.randint(2, 12)):
@@ -68,8 +67,8 @@ class Compositions(Suite):
                     self.settle()
 
     def test_with_dead_inputs(self):
-        """Buffers that no handle holds may be reused for results."""
-        for seed in sample(PROGRAMS[1::2], 15, 500):
+        # Buffers that no handle holds may be reused for results.
+        for seed in sample(range(1000, 1500), 15):
             with rf.scope():
                 program = Program(seed)
                 for _ in range(program.rng.randint(1, 8)):
@@ -80,7 +79,7 @@ class Compositions(Suite):
                 self.settle()
 
     def test_step_by_step(self):
-        for seed in sample(PROGRAMS, 8, 300):
+        for seed in sample(range(1500, 1800), 8):
             with rf.scope():
                 program = Program(seed)
                 for _ in range(8):

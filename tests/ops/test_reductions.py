@@ -34,7 +34,8 @@ def position(function):
 class Reduction(NamedTuple):
     name: str
     numpy: Callable
-    ulps: int = 0  # Sums of the small whole numbers used here are exact.
+    ulps: int = 0
+    sums_fractions: bool = False  # Sums of the small whole numbers used here are exact.
     takes_complex: bool = True
     takes_empty: bool = True
     correction: tuple = ()
@@ -43,9 +44,8 @@ class Reduction(NamedTuple):
 SUMMARIES = [
     Reduction("sum", np.sum),
     Reduction("mean", np.mean, 1),
-    # Squares of deviations are not whole, so their sum rounds at each level of its tree.
-    Reduction("var", np.var, 32, correction=(0,)),
-    Reduction("std", lambda x, **rest: np.std(x, ddof=1, **rest), 16, correction=(1,)),
+    Reduction("var", np.var, 8, True, correction=(0,)),
+    Reduction("std", lambda x, **rest: np.std(x, ddof=1, **rest), 8, True, correction=(1,)),
     Reduction("min", np.min, takes_complex=False, takes_empty=False),
     Reduction("max", np.max, takes_complex=False, takes_empty=False),
     Reduction("argmin", position(np.argmin), takes_complex=False, takes_empty=False),
@@ -53,7 +53,7 @@ SUMMARIES = [
     Reduction("all", np.all),
     Reduction("any", np.any),
     Reduction("count_nonzero", np.count_nonzero),
-    Reduction("logsumexp", logsumexp, 8, takes_complex=False),
+    Reduction("logsumexp", logsumexp, 8, True, takes_complex=False),
 ]
 PRODUCT = Reduction("prod", np.prod)  # It needs data of its own, so as not to overflow.
 REDUCTIONS = [*SUMMARIES, PRODUCT]
@@ -75,12 +75,19 @@ def inexact(value):
     return convert(value.data, value.type if kind(value.type) == "f" else "float64")
 
 
+def drift(count):
+    """The ulps allowed to a sum of fractions. Up to 4096 are added in order, and their errors, of
+    at most half an ulp each, mostly cancel."""
+    return min(count, 4096) / 16
+
+
 def expected(op, value, axis, keep):
     if op.name == "logsumexp":
         value = inexact(value)
     type = result_type(lambda x: np.asarray(op.numpy(x, axis=0, keepdims=True)), [value])
     want = convert(op.numpy(widened(value), axis=axis, keepdims=keep), type)
-    ulps = min(op.ulps, 1) if type in HALVES else op.ulps
+    ulps = op.ulps + op.sums_fractions * drift(value.data.size // max(want.data.size, 1))
+    ulps = min(ulps, 1) if type in HALVES else ulps
     # Neither the sign of a zero nor a logarithm near 0 survives a change of order.
     return Expected(want, ulps, scale=op.name == "logsumexp", signed=np.isinf(want.data))
 
@@ -155,7 +162,7 @@ class Reductions(Suite):
             self.settle()
 
     def test_edge_values(self):
-        """Each pair of them, far apart in a row. Sums that overflow depend on their order."""
+        # Each pair, far apart in a row; but not those whose sums round or overflow.
         for type in sample([t for t in TYPES if kind(t) != "c"], 8):
             items = edges(type, few=True).data
             if kind(type) == "f":
@@ -183,7 +190,7 @@ class Reductions(Suite):
                 self.refuses(rf.ERR_TYPE, "rf_" + op.name, apply, op, z, 0)
 
     def test_long_sums_stay_accurate(self):
-        """Adding these in order would lose hundreds of ulps."""
+        # Adding these in order would lose hundreds of ulps.
         count = 2**17 if DEVICE in ("check", "standin") else 2**22
         value = convert(self.rng.uniform(1, 2, (count, 2)), "float32")
         for axis in None, 0:
@@ -206,7 +213,7 @@ class Reductions(Suite):
             self.expect(
                 f"softmax({type} {shape}, {axis})",
                 got,
-                Expected(want, 2 if want.type in HALVES else 32),
+                Expected(want, 1 if want.type in HALVES else 16 + drift(shape[axis])),
             )
             self.settle()
 
