@@ -14,7 +14,7 @@ from values import Expected, disagreement
 
 DEVICE = "standin" if os.environ.get("RAFTER_STANDIN") else os.environ.get("RAFTER_DEVICE", "cpu")
 EXHAUSTIVE = bool(os.environ.get("RAFTER_EXHAUSTIVE"))
-STANDIN_COST = 5  # It compiles each kernel twice, once as C++.
+STANDIN_COST = 2  # It compiles each kernel twice, once as C++.
 
 
 def sample(cases, compiled, interpreted=None):
