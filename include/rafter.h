@@ -8,6 +8,7 @@
 #include "rafter/device.h"
 #include "rafter/elementwise.h"
 #include "rafter/file.h"
+#include "rafter/kernel.h"
 #include "rafter/reduce.h"
 #include "rafter/table.h"
 
