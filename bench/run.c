@@ -73,9 +73,10 @@ static bool verify_first_call(trial *t, bench_figures *figures) {
     return bench_verify(t->workload, &t->data);
 }
 
-static bool count_one_call(trial *t, bench_figures *figures) {
+bool bench_time_and_count(bool (*step)(void *context), void *context, bench_figures *figures) {
+    if (!bench_time(step, context, &figures->seconds)) return false;
     rf_counters_reset();
-    if (!call(t) || rf_sync() != RF_OK) return false;
+    if (!step(context) || rf_sync() != RF_OK) return false;
     rf_counters counters = rf_counters_get();
     figures->peak_bytes = counters.bytes_peak;
     figures->launches = counters.launches;
@@ -87,7 +88,7 @@ static bool measure(trial *t, bench_figures *figures) {
     RF_SCOPE;
     bool verified = make_inputs(t->workload, &t->data) && verify_first_call(t, figures);
     for (int k = 0; k < BENCH_MAX_ARRAYS; k++) free(t->data.host[k]);
-    return verified && bench_time(call, t, &figures->seconds) && count_one_call(t, figures);
+    return verified && bench_time_and_count(call, t, figures);
 }
 
 const char *bench_name(int index) { return bench_workloads[index].name; }
@@ -95,8 +96,8 @@ const char *bench_name(int index) { return bench_workloads[index].name; }
 bool bench_run(int index, int64_t shrink, bench_figures *figures) {
     const bench_workload *workload = &bench_workloads[index];
     *figures = (bench_figures){0};
-    if (workload->run) return workload->run(figures);
     trial t = {workload, {.n = workload->n > shrink ? workload->n / shrink : 1}};
+    if (workload->run) return workload->run(t.data.n, figures);
     bool measured = measure(&t, figures);
     return rf_trim() == RF_OK && measured;
 }

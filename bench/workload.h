@@ -45,8 +45,8 @@ typedef struct {
     void (*reference)(const bench_data *data, bench_check *check);
     bench_tolerance tolerance;
 
-    // In place of all the above, for a workload that does not run in this process.
-    bool (*run)(bench_figures *figures);
+    // In place of the inputs and all after them, for a workload that leaves no array.
+    bool (*run)(int64_t n, bench_figures *figures);
 } bench_workload;
 
 extern const bench_workload bench_workloads[]; // Ends with a row that has no name.
@@ -56,8 +56,10 @@ bool bench_verify(const bench_workload *workload, const bench_data *data);
 
 // The method of peers/timing.py. `call` starts work, and says whether it could.
 bool bench_time(bool (*call)(void *context), void *context, double *seconds);
+bool bench_time_and_count(bool (*step)(void *context), void *context, bench_figures *figures);
 double bench_now(void);
 
-bool bench_cold_start(bench_figures *figures);
+bool bench_cold_start(int64_t n, bench_figures *figures);
+bool bench_scale_roundtrip(int64_t n, bench_figures *figures);
 
 #endif

@@ -229,6 +229,7 @@ const bench_workload bench_workloads[] = {
              .inputs = {{real_axis, {MANDELBROT_WIDTH}}, {imaginary_axis, {BENCH_N, 1}}},
              .tolerance = {.outliers = 1e-3}),
     WORKLOAD(small_ops, .inputs = {{uniform, {SMALL_SIZE}}}, .tolerance = {.relative = 2e-6}),
+    {"scale_roundtrip", .n = 256 * 4096, .run = bench_scale_roundtrip},
     WORKLOAD(compile, .n = 1 << 20, .inputs = {VECTOR, VECTOR, VECTOR, VECTOR},
              .tolerance = {.relative = 2e-6}),
     {.name = NULL},

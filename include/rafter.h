@@ -10,6 +10,7 @@
 #include "rafter/file.h"
 #include "rafter/kernel.h"
 #include "rafter/reduce.h"
+#include "rafter/stream.h"
 #include "rafter/table.h"
 
 #endif

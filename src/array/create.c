@@ -8,8 +8,8 @@ static bool holds_only_truth_values(const unsigned char *data, int64_t count) {
     return seen <= 1;
 }
 
-rf_array rf_from(const void *data, rf_dtype type, rf_shape shape) {
-    RF_ENTER();
+static rf_array copy_in(const void *data, rf_dtype type, rf_shape shape,
+                        rf_status (*write)(rf_span, const void *, int64_t)) {
     RF_TRY_ARRAY(rf_check_shape(type, &shape));
     int64_t bytes = rf_shape_size(&shape) * (int64_t)rf_dtype_size(type);
     if (bytes && !data)
@@ -22,11 +22,21 @@ rf_array rf_from(const void *data, rf_dtype type, rf_shape shape) {
     RF_HELD stored = NULL;
     RF_HELD node = NULL;
     rf_dtype held = type == RF_BOOL && !holds_only_truth_values(data, bytes) ? RF_U8 : type;
-    rf_status status = bytes ? rf_buffer_write(span, data, bytes) : RF_OK;
+    rf_status status = write(span, data, bytes);
     if (status == RF_OK) status = rf_node_stored(span, held, &shape, NULL, &stored);
     rf_buffer_release(span.buffer);
     if (status == RF_OK) status = rf_node_cast(stored, type, &node);
     return status == RF_OK ? rf_array_of(node) : rf_array_failed(status);
+}
+
+rf_array rf_from(const void *data, rf_dtype type, rf_shape shape) {
+    RF_ENTER();
+    return copy_in(data, type, shape, rf_buffer_write);
+}
+
+rf_array rf_from_async(const void *data, rf_dtype type, rf_shape shape) {
+    RF_ENTER();
+    return copy_in(data, type, shape, rf_buffer_start_write);
 }
 
 rf_array rf_full(rf_dtype type, rf_shape shape, double value) {

@@ -1,12 +1,12 @@
-// Computing arrays, waiting for them, and moving their values.
+// Computing arrays, and moving their values.
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "array/array.h"
+#include "array/stream.h"
 #include "graph/eval.h"
-#include "graph/fault.h"
 
 // Up to this many bytes, the host converts what it reads, which saves compiling a kernel.
 enum { CONVERTED_ON_HOST = 4096 };
@@ -44,11 +44,6 @@ rf_status rf_eval_all(int count, const rf_array *arrays) {
     return status;
 }
 
-rf_status rf_sync(void) {
-    RF_ENTER();
-    return rf_fault_check_all();
-}
-
 rf_array rf_to(rf_array x, const char *device) {
     RF_ENTER();
     rf_node *source;
@@ -83,16 +78,20 @@ static rf_status read_and_convert(rf_node *node, char *data, rf_dtype type) {
     return RF_OK;
 }
 
-rf_status rf_read(rf_array x, void *data, rf_dtype type, int64_t count) {
-    RF_ENTER();
-    rf_node *node;
-    RF_TRY(rf_node_of(x, &node));
+static rf_status check_read(const rf_node *node, const void *data, rf_dtype type, int64_t count) {
     RF_TRY(rf_check_shape(type, &node->shape));
     if (count != node->size)
         return rf_fail(RF_ERR_SHAPE,
                        "the count is %" PRId64 ", but shape %s has %" PRId64 " elements", count,
                        rf_shape_text(&node->shape).text, node->size);
-    if (count && !data) return rf_fail(RF_ERR_ARGUMENT, "the data pointer is NULL");
+    return count && !data ? rf_fail(RF_ERR_ARGUMENT, "the data pointer is NULL") : RF_OK;
+}
+
+rf_status rf_read(rf_array x, void *data, rf_dtype type, int64_t count) {
+    RF_ENTER();
+    rf_node *node;
+    RF_TRY(rf_node_of(x, &node));
+    RF_TRY(check_read(node, data, type, count));
     if (type == node->type) return rf_node_read(node, data);
     if (rf_node_bytes(node) <= CONVERTED_ON_HOST && !rf_is_complex(type) &&
         !rf_is_complex(node->type))
@@ -100,6 +99,18 @@ rf_status rf_read(rf_array x, void *data, rf_dtype type, int64_t count) {
     RF_HELD converted = NULL;
     RF_TRY(rf_node_cast(node, type, &converted));
     return rf_node_read(converted, data);
+}
+
+rf_status rf_read_async(rf_array x, void *data, rf_dtype type, int64_t count) {
+    RF_ENTER();
+    rf_node *node;
+    RF_HELD converted = NULL;
+    RF_TRY(rf_node_of(x, &node));
+    RF_TRY(check_read(node, data, type, count));
+    RF_TRY(rf_node_cast(node, type, &converted));
+    RF_TRY(rf_evaluate(1, &converted));
+    RF_TRY(rf_stream_note_fault(node->device, converted->as.stored.fault));
+    return rf_buffer_start_read(converted->as.stored.span, data, rf_node_bytes(converted));
 }
 
 static rf_status read_item(rf_array x, double *value) {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MESSAGE_BYTES = 2048, NAME_BYTES = 64 };
@@ -16,6 +17,7 @@ static _Thread_local struct {
     int depth;
     const char *call;
     rf_status undelivered;
+    rf_errand *errands;
     char cause[MESSAGE_BYTES];
     char last[NAME_BYTES + MESSAGE_BYTES];
 } thread;
@@ -67,21 +69,48 @@ int rf_enter(const char *name) {
     return 0;
 }
 
-void rf_leave(const int *entered) {
-    (void)entered;
-    if (--thread.depth > 0) return;
-    void (*handler)(rf_status, const char *, void *) = error_handler;
-    void *context = error_context;
-    pthread_mutex_unlock(&lock);
-
+static void deliver(void (*handler)(rf_status, const char *, void *), void *context) {
     rf_status status = thread.undelivered;
-    if (status == RF_OK) return;
     thread.undelivered = RF_OK;
     (void)snprintf(thread.last, sizeof thread.last, "%s: %s", thread.call, thread.cause);
     if (handler)
         handler(status, thread.last, context);
     else
         (void)fprintf(stderr, "rafter: %s\n", thread.last);
+}
+
+static void run_errands(void) {
+    rf_errand *errand = thread.errands;
+    thread.errands = NULL;
+    while (errand) {
+        rf_errand taken = *errand;
+        free(errand);
+        if (taken.run) taken.run(taken.context);
+        errand = taken.next;
+    }
+}
+
+void rf_leave(const int *entered) {
+    (void)entered;
+    if (--thread.depth > 0) return;
+    void (*handler)(rf_status, const char *, void *) = error_handler;
+    void *context = error_context;
+    pthread_mutex_unlock(&lock);
+    if (thread.undelivered != RF_OK) deliver(handler, context);
+    if (thread.errands) run_errands();
+}
+
+void rf_step_out(void) {
+    if (thread.depth == 1) pthread_mutex_unlock(&lock);
+}
+
+void rf_step_in(void) {
+    if (thread.depth == 1) pthread_mutex_lock(&lock);
+}
+
+void rf_after_call(rf_errand *errand) {
+    errand->next = thread.errands;
+    thread.errands = errand;
 }
 
 const char *rf_last_error(void) { return thread.last; }

@@ -32,4 +32,18 @@ void rf_warn(const char *format, ...) RF_PRINTF(1); // One line on stderr.
 int rf_enter(const char *name);
 void rf_leave(const int *entered);
 
+// Lets go of the lock for a long wait, unless the public call is nested in another. The caller must
+// be ready for any shared state to change.
+void rf_step_out(void);
+void rf_step_in(void);
+
+// A user's function, to be called as the outermost public call returns, once it has let go of the
+// lock. The errand is from malloc, and is freed then. `run` may be NULL.
+typedef struct rf_errand {
+    void (*run)(void *context);
+    void *context;
+    struct rf_errand *next;
+} rf_errand;
+void rf_after_call(rf_errand *errand);
+
 #endif

@@ -11,10 +11,30 @@ typedef struct {
 
 // A back end's own state follows this in a larger struct.
 struct rf_kernel {
-    int global_count, param_count; // Set by the device layer.
+    int global_count, param_count; // Set by the device layer, as is:
+    bool *writes;                  // For each global.
 };
 
 typedef void rf_surveyor(const rf_component *component, void *context);
+
+// For a device that works while the host goes on. Its copies and launches only start work, on the
+// stream of rf_queue_current, and its `write` and `read` are given only pinned memory. The two
+// waits may be called without the library's lock.
+typedef struct {
+    rf_status (*check)(
+        void); // Fails if the device and its pinned memory are gone, as after a fork.
+    rf_status (*new_stream)(rf_device *device, void **out);
+    rf_status (*new_event)(rf_device *device, bool timed, void **out);
+    void (*free_event)(rf_device *device, void *event);
+    rf_status (*record)(rf_device *device, void *event, void *stream);
+
+    // The stream waits for what the event stands for now. That may be on another of its devices.
+    rf_status (*follow)(rf_device *device, void *stream, void *event);
+    rf_status (*wait_for_stream)(rf_device *device, void *stream);
+    rf_status (*wait_for_event)(rf_device *device, void *event);
+    rf_status (*seconds)(rf_device *device, void *start, void *end, double *out);
+    bool (*is_pinned)(rf_device *device, const void *data, int64_t bytes);
+} rf_streams;
 
 typedef struct rf_backend {
     const char *name;
@@ -33,7 +53,8 @@ typedef struct rf_backend {
     // Sets address and host, given capacity and mapped. Fails with RF_ERR_MEMORY when full. The
     // pool may cut the memory into several buffers, by adding offsets to both.
     rf_status (*allocate)(rf_device *device, rf_buffer *buffer);
-    void (*release)(rf_device *device, rf_buffer *buffer);
+    void (*release)(rf_device *device, rf_buffer *buffer); // Queued work may be using it.
+    rf_status (*adopt)(rf_span span); // Accepts the rest of a new foreign buffer. May be NULL.
     rf_status (*write)(rf_span to, const void *data, int64_t bytes);
     rf_status (*read)(rf_span from, void *data, int64_t bytes);
     rf_status (*copy)(rf_span to, rf_span from, int64_t bytes); // Within the device.
@@ -49,7 +70,7 @@ typedef struct rf_backend {
     // Keeps neither func nor the binary.
     rf_status (*load)(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out);
     rf_status (*launch)(rf_device *device, rf_kernel *kernel, const rf_launch *launch);
-    rf_status (*wait)(rf_device *device); // NULL if launches finish before they return.
+    const rf_streams *streams; // NULL if copies and launches finish before they return.
 } rf_backend;
 
 extern const rf_backend rf_check_backend, rf_cpu_backend, rf_cuda_backend;

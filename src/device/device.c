@@ -1,7 +1,10 @@
 // device.c: finding devices by name, the default device, and the counters.
 #include "device/backend.h"
+#include "device/foreign.h"
 #include "device/pool.h"
+#include "device/queue.h"
 #include "device/setting.h"
+#include "device/staging.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,15 +37,15 @@ static rf_status open_device(int kind, int index, rf_device **out) {
             return rf_fail(RF_ERR_DEVICE, "the last there is %s:%d", backend->name, count - 1);
         rf_device *device;
         RF_TRY(backend->open(index, &device));
-        device->backend = backend;
-        device->kernels = NULL;
-        device->pool = NULL;
+        *device =
+            (rf_device){.backend = backend, .target = device->target, .memory = device->memory};
         if (backend->count)
             (void)snprintf(device->name, sizeof device->name, "%s:%d", backend->name, index);
         else
             (void)snprintf(device->name, sizeof device->name, "%s", backend->name);
         opened[kind][index] = device;
     }
+    if (!opened[kind][index]->queues) RF_TRY(rf_queues_open(opened[kind][index]));
     if (!opened[kind][index]->pool) RF_TRY(rf_pool_new(opened[kind][index]));
     *out = opened[kind][index];
     return RF_OK;
@@ -101,8 +104,14 @@ rf_status rf_device_current(rf_device **out) {
     return RF_OK;
 }
 
+rf_status rf_device_collect(rf_device *device) {
+    rf_foreign_collect(device);
+    return rf_staging_collect(device);
+}
+
 rf_status rf_device_wait(rf_device *device) {
-    return device->backend->wait ? device->backend->wait(device) : RF_OK;
+    RF_TRY(rf_queues_wait(device));
+    return rf_device_collect(device);
 }
 
 // Goes on after a failure, and gives the last.

@@ -1,13 +1,15 @@
 // Devices as the rest of Rafter sees them: memory, kernels and waiting.
 //
-// Work on one device happens in the order of the calls, so a buffer may be released while work
-// that uses it is still queued.
+// Work joins the calling thread's queue (see queue.h), and its effect on each buffer is as if it
+// happened in the order of the calls. So a buffer may be released while work that uses it is
+// queued.
 #ifndef RF_DEVICE_DEVICE_H
 #define RF_DEVICE_DEVICE_H
 
 #include "ir/ir.h"
 
 #include <rafter/device.h>
+#include <rafter/stream.h>
 
 extern rf_counters rf_counted;
 
@@ -27,21 +29,41 @@ typedef struct {
     int64_t memory; // Its own, in bytes; 0 if it uses the host's.
     struct rf_pool *pool;
     struct rf_kernel_table *kernels;
+    struct rf_queues *queues;
+    struct rf_staging *staging;
+    struct rf_foreign *retired; // Adopted buffers that only queued work still needs.
 } rf_device;
 
-// Counted references to pooled memory, which starts unset, on a boundary of 64 bytes or more.
+// The uses of some memory that later work may have to wait for, as times and queues (see queue.h).
+typedef struct {
+    uint64_t written, read; // The latest of each.
+    uint32_t readers;       // Since it was written: a bit for each queue.
+    int writer;
+} rf_history;
+
+enum { RF_BUFFER_ALIGNMENT = 64 };
+
+// Counted references to pooled memory, which starts unset, at a multiple of RF_BUFFER_ALIGNMENT.
 typedef struct rf_buffer {
     rf_device *device;
     int64_t bytes; // As asked for; may be 0.
     int refs;
     void *host;  // Where the host reads and writes it once the device has been waited for, or NULL.
     bool mapped; // Host memory that a GPU reaches slowly: for small results.
+    bool foreign;       // Adopted from other code, and never written.
+    rf_history history; // Stays with the memory when it is pooled and reused.
 
     // For the pool and the back end.
     uint64_t address;
     int64_t capacity;
     struct rf_slab *slab;
+    void *shadow; // Of a foreign buffer: the back end's own, from malloc, or NULL.
 } rf_buffer;
+
+// Whether the holder of a reference may overwrite it, since nothing else can see it.
+static inline bool rf_buffer_is_private(const rf_buffer *buffer) {
+    return buffer->refs == 1 && !buffer->foreign;
+}
 
 // The bytes of a buffer from an offset on.
 typedef struct {
@@ -62,6 +84,7 @@ rf_status rf_device_find(const char *name, rf_device **out); // Opens it if need
 rf_status rf_device_current(rf_device **out);                // This thread's (see rf_use).
 rf_status rf_device_wait(rf_device *device);
 rf_status rf_device_wait_all(void);
+rf_status rf_device_collect(rf_device *device); // After a wait: completes what it was holding up.
 
 // With `mapped`, `host` is set. On a device that uses the host's memory it always is, and no buffer
 // is marked as mapped.
@@ -72,6 +95,10 @@ void rf_buffer_release(rf_buffer *buffer); // Drops one reference; NULL is allow
 rf_status rf_buffer_write(rf_span to, const void *data, int64_t bytes);
 rf_status rf_buffer_read(rf_span from, void *data, int64_t bytes);
 rf_status rf_buffer_copy(rf_span to, rf_span from, int64_t bytes); // Between any two devices.
+
+// The host's memory is theirs until the current queue has been waited for.
+rf_status rf_buffer_start_write(rf_span to, const void *data, int64_t bytes);
+rf_status rf_buffer_start_read(rf_span from, void *data, int64_t bytes);
 
 // Emits the kernel, and compiles it unless that text is known in memory or on disk. func need not
 // outlive the call.

@@ -2,6 +2,7 @@
 #include "base/dict.h"
 #include "device/cache.h"
 #include "device/pool.h"
+#include "device/queue.h"
 
 #include <stdlib.h>
 
@@ -20,17 +21,23 @@ typedef struct {
     rf_kernel *kernel;
 } request;
 
+static rf_status describe(rf_kernel *kernel, const rf_func *func) {
+    kernel->param_count = func->body.params.count;
+    kernel->global_count = 0;
+    kernel->writes = calloc((size_t)func->objects.count + 1, sizeof(bool));
+    if (!kernel->writes) return rf_out_of_memory();
+    for (int i = 0; i < func->objects.count; i++)
+        if (func->objects.at[i]->space == RF_SPACE_GLOBAL)
+            kernel->writes[kernel->global_count++] = func->objects.at[i]->written;
+    return RF_OK;
+}
+
 static rf_status load(request *r, rf_binary binary) {
     rf_status status;
     do status = r->device->backend->load(r->device, r->func, binary, &r->kernel);
     while (rf_pool_make_room(r->device, status));
     free(binary.data);
-    if (status != RF_OK) return status;
-    r->kernel->param_count = r->func->body.params.count;
-    r->kernel->global_count = 0;
-    for (int i = 0; i < r->func->objects.count; i++)
-        r->kernel->global_count += r->func->objects.at[i]->space == RF_SPACE_GLOBAL;
-    return RF_OK;
+    return status == RF_OK ? describe(r->kernel, r->func) : status;
 }
 
 static rf_status load_or_compile(request *r, const char *source) {
@@ -80,9 +87,20 @@ rf_status rf_device_kernel(rf_device *device, const rf_func *func, rf_kernel **o
     return status;
 }
 
+static rf_status launch_in_order(rf_device *device, rf_kernel *kernel, const rf_launch *launch) {
+    if (!device->backend->streams) return device->backend->launch(device, kernel, launch);
+    rf_queue *queue = rf_queue_current(device);
+    rf_queue_begin(queue);
+    for (int i = 0; i < kernel->global_count; i++)
+        RF_TRY(rf_queue_touch(queue, &launch->globals[i].buffer->history, kernel->writes[i]));
+    RF_TRY(device->backend->launch(device, kernel, launch));
+    rf_queue_end(queue);
+    return RF_OK;
+}
+
 rf_status rf_device_launch(rf_device *device, rf_kernel *kernel, const rf_launch *launch) {
     rf_status status;
-    do status = device->backend->launch(device, kernel, launch); // It may need room for stacks.
+    do status = launch_in_order(device, kernel, launch); // It may need room for stacks.
     while (rf_pool_make_room(device, status));
     rf_counted.launches += status == RF_OK;
     return status;

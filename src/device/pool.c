@@ -5,9 +5,14 @@
 // buffer of the oldest slab goes out first, so that a steady loop sees the same addresses whatever
 // order it frees in. Slabs with nothing in use are idle, and the longest idle go back to the device
 // when there are too many.
+//
+// A free buffer keeps its history, so reuse on another queue is safe. But it would make that queue
+// wait, so a few such buffers are passed over, and new memory is taken instead.
 #include "device/pool.h"
 
 #include "device/backend.h"
+#include "device/foreign.h"
+#include "device/queue.h"
 #include "device/setting.h"
 
 #include <assert.h>
@@ -22,6 +27,7 @@ enum {
     SLAB_BYTES = 1 << 20,
     SLAB_PIECES = 64,
     ORDERED_SLABS = 32, // How far a class's list is kept in order: a bound on the time it takes.
+    MOST_PASSED_OVER = 16,
     LEAST_IDLE_LIMIT = 256 << 20
 };
 
@@ -114,7 +120,7 @@ static void offer(slab *s) {
 }
 
 static rf_status new_slab(rf_device *device, int64_t capacity, int pieces, bool mapped,
-                          slab **out) {
+                          rf_buffer **out) {
     slab *s = calloc(1, sizeof *s + (size_t)pieces * sizeof *s->pieces);
     if (!s) return rf_out_of_memory();
     int64_t bytes = capacity * pieces;
@@ -135,16 +141,40 @@ static rf_status new_slab(rf_device *device, int64_t capacity, int pieces, bool 
     s->free = s->all = UINT64_MAX >> (64 - pieces);
     s->serial = device->pool->serial++;
     device->pool->held += bytes;
-    *out = s;
+    *out = s->pieces;
     return RF_OK;
 }
 
-static rf_status find_slab(rf_device *device, int64_t bytes, bool mapped, slab **out) {
+// The host itself writes to mapped buffers.
+static bool needs_no_wait(const rf_buffer *piece) {
+    const rf_device *device = piece->device;
+    return !device->backend->streams ||
+           rf_history_is_clear(device, &piece->history,
+                               piece->mapped ? NULL : rf_queue_current(device));
+}
+
+static rf_buffer *choose_piece(const struct slab_list *class, bool may_grow) {
+    rf_buffer *oldest = NULL;
+    int passed_over = 0;
+    for (slab *s = TAILQ_FIRST(class); s; s = TAILQ_NEXT(s, with_room)) {
+        for (uint64_t rest = s->free; rest; rest &= rest - 1) {
+            rf_buffer *piece = &s->pieces[__builtin_ctzll(rest)];
+            if (needs_no_wait(piece)) return piece;
+            if (!oldest || rf_history_latest(&piece->history) < rf_history_latest(&oldest->history))
+                oldest = piece;
+            if (++passed_over == MOST_PASSED_OVER) return oldest;
+        }
+    }
+    return may_grow ? NULL : oldest;
+}
+
+static rf_status find_piece(rf_device *device, int64_t bytes, bool mapped, rf_buffer **out) {
     pool *p = device->pool;
     int64_t capacity;
     struct slab_list *class = &p->with_room[mapped][class_of(bytes, &capacity)];
-    if ((*out = TAILQ_FIRST(class))) {
-        if ((*out)->free == (*out)->all) end_idleness(p, *out);
+    if ((*out = choose_piece(class, p->idle_bytes + capacity <= idle_limit(p)))) {
+        slab *s = (*out)->slab;
+        if (s->free == s->all) end_idleness(p, s);
         return RF_OK;
     }
     int pieces = capacity < SLAB_BYTES ? (int)least(SLAB_BYTES / capacity, SLAB_PIECES) : 1;
@@ -156,8 +186,8 @@ static rf_status find_slab(rf_device *device, int64_t bytes, bool mapped, slab *
     }
     if (status != RF_OK) return status;
     assert(*out);
-    (*out)->class = class;
-    offer(*out);
+    (*out)->slab->class = class;
+    offer((*out)->slab);
     return RF_OK;
 }
 
@@ -175,14 +205,14 @@ rf_status rf_buffer_new(rf_device *device, int64_t bytes, bool mapped, rf_buffer
     if (bytes > p->memory) return report_full(device, bytes);
     int64_t needed = bytes ? bytes : 1;
     mapped = mapped && device->memory;
-    slab *s = NULL;
-    rf_status status = p->idle_limit == 0 ? new_slab(device, needed, 1, mapped, &s)
-                                          : find_slab(device, needed, mapped, &s);
+    rf_buffer *buffer = NULL;
+    rf_status status = p->idle_limit == 0 ? new_slab(device, needed, 1, mapped, &buffer)
+                                          : find_piece(device, needed, mapped, &buffer);
     if (status != RF_OK) return status == RF_ERR_MEMORY ? report_full(device, bytes) : status;
 
-    assert(s && s->free);
-    rf_buffer *buffer = &s->pieces[__builtin_ctzll(s->free)];
-    s->free &= s->free - 1;
+    assert(buffer);
+    slab *s = buffer->slab;
+    s->free &= ~(UINT64_C(1) << (buffer - s->pieces));
     if (!s->free && s->class) TAILQ_REMOVE(s->class, s, with_room);
     buffer->bytes = bytes;
     buffer->refs = 1;
@@ -197,6 +227,10 @@ rf_status rf_buffer_new(rf_device *device, int64_t bytes, bool mapped, rf_buffer
 void rf_buffer_release(rf_buffer *buffer) {
     if (!buffer || --buffer->refs > 0) return;
     assert(buffer->refs == 0);
+    if (buffer->foreign) {
+        rf_foreign_retire(buffer);
+        return;
+    }
     rf_counted.bytes_live -= buffer->bytes;
     rf_device *device = buffer->device;
     pool *p = device->pool;

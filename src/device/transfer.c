@@ -1,5 +1,7 @@
 // transfer.c: moving bytes between the host and devices.
 #include "device/backend.h"
+#include "device/queue.h"
+#include "device/staging.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -10,17 +12,50 @@ static inline bool holds(rf_span span, int64_t bytes) {
     return span.offset >= 0 && bytes >= 0 && bytes <= span.buffer->bytes - span.offset;
 }
 
-rf_status rf_buffer_write(rf_span to, const void *data, int64_t bytes) {
+static rf_status write_span(rf_span to, const void *data, int64_t bytes, bool wait) {
     assert(holds(to, bytes));
-    if (bytes > 0) RF_TRY(to.buffer->device->backend->write(to, data, bytes));
+    const rf_backend *backend = to.buffer->device->backend;
+    if (bytes == 0) return RF_OK;
+    RF_TRY(backend->streams ? rf_staged_write(to, data, bytes, wait)
+                            : backend->write(to, data, bytes));
     rf_counted.bytes_to_device += bytes;
     return RF_OK;
 }
 
-rf_status rf_buffer_read(rf_span from, void *data, int64_t bytes) {
+static rf_status read_span(rf_span from, void *data, int64_t bytes, bool wait) {
     assert(holds(from, bytes));
-    if (bytes > 0) RF_TRY(from.buffer->device->backend->read(from, data, bytes));
+    const rf_backend *backend = from.buffer->device->backend;
+    if (bytes == 0) return RF_OK;
+    RF_TRY(backend->streams ? rf_staged_read(from, data, bytes, wait)
+                            : backend->read(from, data, bytes));
     rf_counted.bytes_to_host += bytes;
+    return rf_device_collect(from.buffer->device);
+}
+
+rf_status rf_buffer_write(rf_span to, const void *data, int64_t bytes) {
+    return write_span(to, data, bytes, true);
+}
+
+rf_status rf_buffer_read(rf_span from, void *data, int64_t bytes) {
+    return read_span(from, data, bytes, true);
+}
+
+rf_status rf_buffer_start_write(rf_span to, const void *data, int64_t bytes) {
+    return write_span(to, data, bytes, false);
+}
+
+rf_status rf_buffer_start_read(rf_span from, void *data, int64_t bytes) {
+    return read_span(from, data, bytes, false);
+}
+
+static rf_status copy_within(rf_device *device, rf_span to, rf_span from, int64_t bytes) {
+    if (!device->backend->streams) return device->backend->copy(to, from, bytes);
+    rf_queue *queue = rf_queue_current(device);
+    rf_queue_begin(queue);
+    RF_TRY(rf_queue_touch(queue, &from.buffer->history, false));
+    RF_TRY(rf_queue_touch(queue, &to.buffer->history, true));
+    RF_TRY(device->backend->copy(to, from, bytes));
+    rf_queue_end(queue);
     return RF_OK;
 }
 
@@ -41,7 +76,7 @@ rf_status rf_buffer_copy(rf_span to, rf_span from, int64_t bytes) {
     assert(holds(to, bytes) && holds(from, bytes));
     rf_device *source = from.buffer->device, *target = to.buffer->device;
     if (bytes == 0) return RF_OK;
-    if (source == target) return target->backend->copy(to, from, bytes);
+    if (source == target) return copy_within(target, to, from, bytes);
     if (!source->memory) {
         RF_TRY(rf_device_wait(source));
         return rf_buffer_write(to, (char *)from.buffer->host + from.offset, bytes);

@@ -111,6 +111,7 @@ rf_address rf_memory_automatic(rf_lowerer *l, const rf_token *at, const char *na
 
 // It starts as zeros or as its string, and takes constant stores until it is sealed.
 rf_storage *rf_memory_constant(rf_lowerer *l, const rf_variable *variable);
+void rf_memory_seal(rf_storage *storage);
 rf_address rf_memory_address(rf_lowerer *l, rf_storage *storage);
 rf_address rf_memory_unknown(rf_lowerer *l);
 

@@ -71,6 +71,8 @@ rf_storage *rf_memory_constant(rf_lowerer *l, const rf_variable *variable) {
                                        .images = {(char *)variable->bytes}});
 }
 
+void rf_memory_seal(rf_storage *storage) { storage->is_sealed = true; }
+
 // ---- Addresses
 
 rf_targets rf_targets_union(rf_lowerer *l, const rf_token *at, rf_targets a, rf_targets b) {

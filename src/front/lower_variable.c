@@ -1,5 +1,5 @@
 // Gives variables their values or storages.
-#include "front/storage.h"
+#include "front/lower.h"
 
 typedef struct {
     bool is_value; // Otherwise the datum is its address.
@@ -36,11 +36,15 @@ static rf_address allocate(rf_lowerer *l, rf_frame *frame, const rf_variable *va
 }
 
 static void initialize(rf_lowerer *l, const rf_variable *variable, rf_address address,
-                       const rf_initial *step) {
-    rf_datum value = step->value ? rf_lower_value(l, step->value) : (rf_datum){0};
-    rf_lvalue part = {step->value ? step->value->token : variable->token, step->part.type,
-                      &step->part, rf_memory_part(l, address, variable->type, &step->part)};
-    rf_memory_store(l, &part, step->value ? &value : NULL);
+                       bool is_zeroed) {
+    for (int i = 0; i < variable->initial.count; i++) {
+        const rf_initial *step = &variable->initial.at[i];
+        if (!step->value && i == 0 && is_zeroed) continue;
+        rf_datum value = step->value ? rf_lower_value(l, step->value) : (rf_datum){0};
+        rf_lvalue part = {step->value ? step->value->token : variable->token, step->part.type,
+                          &step->part, rf_memory_part(l, address, variable->type, &step->part)};
+        rf_memory_store(l, &part, step->value ? &value : NULL);
+    }
 }
 
 static bool can_be_value(const rf_variable *variable) {
@@ -58,33 +62,10 @@ void rf_lower_bind(rf_lowerer *l, rf_frame *frame, const rf_variable *variable, 
 
 void rf_lower_declaration(rf_lowerer *l, const rf_variable *variable, bool may_be_value) {
     const rf_expr *value = variable->initial.count ? variable->initial.at[0].value : NULL;
-    if (may_be_value && value && can_be_value(variable)) {
+    if (may_be_value && value && can_be_value(variable))
         rf_lower_bind(l, l->frame, variable, rf_lower_value(l, value));
-        return;
-    }
-    rf_address address = allocate(l, l->frame, variable);
-    for (int i = 0; i < variable->initial.count; i++)
-        initialize(l, variable, address, &variable->initial.at[i]);
-}
-
-// Its IR is built aside, only for the builder to fold it. A plain literal needs none.
-static void fill_constant(rf_findings *findings, const rf_variable *variable, rf_storage *storage) {
-    rf_lowerer aside = {.b = rf_ir_begin(findings->arena, variable->name),
-                        .findings = findings,
-                        .frame = &(rf_frame){0},
-                        .wants_constant = true};
-    rf_address address = rf_memory_address(&aside, storage);
-    for (int i = 0; i < variable->initial.count; i++) {
-        const rf_initial *step = &variable->initial.at[i];
-        const rf_expr *value = step->value;
-        if (value && value->kind == RF_EXPR_LITERAL && !step->part.bit_count &&
-            !rf_is_complex(value->type->dtype))
-            memcpy(rf_storage_image(&aside, storage, value->type->dtype) + step->part.offset,
-                   value->bits, rf_dtype_size(value->type->dtype));
-        else if (value || i > 0) // It starts as zeros.
-            initialize(&aside, variable, address, step);
-    }
-    storage->is_sealed = true;
+    else
+        initialize(l, variable, allocate(l, l->frame, variable), false);
 }
 
 static rf_storage *static_storage(rf_lowerer *l, const rf_token *use, const rf_variable *variable) {
@@ -102,7 +83,12 @@ static rf_storage *static_storage(rf_lowerer *l, const rf_token *use, const rf_v
     storage = rf_memory_constant(l, variable);
     rf_dict_set(&findings->statics, findings->arena, &variable, sizeof(const rf_variable *),
                 storage);
-    fill_constant(findings, variable, storage);
+    rf_lowerer aside = {.b = rf_ir_begin(findings->arena, variable->name),
+                        .findings = findings,
+                        .frame = &(rf_frame){0},
+                        .wants_constant = true};
+    initialize(&aside, variable, rf_memory_address(&aside, storage), true);
+    rf_memory_seal(storage);
     return storage;
 }
 

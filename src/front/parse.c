@@ -6,12 +6,6 @@ _Noreturn void rf_parse_expected(const rf_parser *p, const char *what) {
     rf_error_at(p->token, "expected %s before '%.*s'", what, RF_SPELLING(p->token));
 }
 
-bool rf_parse_accept_any(rf_parser *p, const char *words) {
-    bool is_there = rf_token_among(p->token, words);
-    p->token += is_there;
-    return is_there;
-}
-
 void rf_parse_expect(rf_parser *p, const char *spelling) {
     if (rf_parse_accept(p, spelling)) return;
     rf_text quoted = {.arena = p->arena};

@@ -36,11 +36,8 @@ static inline bool rf_parse_at(const rf_parser *p, const char *spelling) {
     return rf_token_is(p->token, spelling);
 }
 static inline bool rf_parse_accept(rf_parser *p, const char *spelling) {
-    bool is_there = rf_parse_at(p, spelling);
-    p->token += is_there;
-    return is_there;
+    return rf_parse_at(p, spelling) && p->token++;
 }
-bool rf_parse_accept_any(rf_parser *p, const char *words); // As for rf_token_among.
 _Noreturn void rf_parse_expected(const rf_parser *p, const char *what);
 void rf_parse_expect(rf_parser *p, const char *spelling);
 const rf_token *rf_parse_name(rf_parser *p);

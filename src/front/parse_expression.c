@@ -235,7 +235,7 @@ static rf_expr *postfix(rf_parser *p, rf_expr *e) {
             e = rf_typed_member(p, rf_parse_name(p), e);
         } else if (rf_parse_accept(p, "->")) {
             e = rf_typed_member(p, rf_parse_name(p), rf_typed_dereference(p, at, e));
-        } else if (rf_parse_accept_any(p, "++ --")) {
+        } else if (rf_parse_accept(p, "++") || rf_parse_accept(p, "--")) {
             e = step(p, at, e);
             e->gives_previous = true;
         } else {
@@ -300,10 +300,11 @@ static rf_expr *prefixed(rf_parser *p) {
     if (at_parenthesised_type(p)) return cast(p);
     if (rf_parse_accept(p, "&")) return rf_typed_address(p, at, unary(p));
     if (rf_parse_accept(p, "*")) return rf_typed_dereference(p, at, unary(p));
-    if (rf_parse_accept_any(p, "+ - ~ !")) return rf_typed_unary(p, at, unary(p));
-    if (rf_parse_accept_any(p, "++ --")) return step(p, at, unary(p));
-    if (rf_parse_accept_any(p, "sizeof _Alignof __alignof__ __alignof")) return measure(p, at);
-    if (rf_parse_accept_any(p, "__real__ __real __imag__ __imag"))
+    if (rf_token_among(at, "+ - ~ !") && p->token++) return rf_typed_unary(p, at, unary(p));
+    if (rf_token_among(at, "++ --") && p->token++) return step(p, at, unary(p));
+    if (rf_token_among(at, "sizeof _Alignof __alignof__ __alignof") && p->token++)
+        return measure(p, at);
+    if (rf_token_among(at, "__real__ __real __imag__ __imag") && p->token++)
         return rf_typed_part(p, at, unary(p), rf_token_among(at, "__imag__ __imag"));
     return postfix(p, primary(p));
 }

@@ -28,7 +28,6 @@ static void add(filling *f, rf_member part, rf_expr *value) {
 static bool is_exhausted(const level *at) {
     const rf_ctype *type = at->whole.type;
     if (type->record) return at->index >= type->record->members.count;
-    // The variable itself may take its size from the list, but a flexible member has none.
     return type->count == RF_UNKNOWN_COUNT ? at->whole.name != NULL : at->index >= type->count;
 }
 

@@ -144,8 +144,11 @@ static const rf_ctype *typeof_specifier(rf_parser *p) {
 }
 
 static bool qualifier(rf_parser *p, bool *is_const) {
-    if (rf_parse_accept_any(p, const_words)) return *is_const = true;
-    return rf_parse_accept_any(p, idle_qualifiers);
+    if (rf_token_among(p->token, const_words))
+        *is_const = true;
+    else if (!rf_token_among(p->token, idle_qualifiers))
+        return false;
+    return p->token++;
 }
 
 // Takes one specifier that does not name a type.
@@ -154,7 +157,7 @@ static bool modifier(rf_parser *p, rf_specifiers *s) {
     if (rf_parse_accept(p, "typedef")) return s->is_typedef = true;
     if (rf_parse_accept(p, "static")) return s->is_static = true;
     if (rf_parse_accept(p, "extern")) return s->is_extern = true;
-    if (rf_parse_accept_any(p, idle_specifiers)) return true;
+    if (rf_token_among(p->token, idle_specifiers)) return p->token++;
     if (!rf_token_among(p->token, attribute_words)) return qualifier(p, &s->is_const);
     s->align = larger(s->align, rf_parse_attributes(p));
     return true;
@@ -245,8 +248,7 @@ static void extent(rf_parser *p, rf_ctype *array) {
     array->count = RF_UNKNOWN_COUNT;
     if (rf_parse_accept(p, "]")) return;
     const rf_token *at = p->token;
-    bool is_unspecified = rf_parse_at(p, "*") && rf_token_is(at + 1, "]");
-    p->token += is_unspecified;
+    bool is_unspecified = rf_parse_at(p, "*") && rf_token_is(at + 1, "]") && p->token++;
     rf_expr *count = is_unspecified ? rf_typed_integer(p, at, RF_C_LONG, 1)
                                     : rf_typed_number(p, rf_parse_assignment(p));
     if (!rf_ctype_is_integer(count->type)) rf_error_at(at, "an array's size must be an integer");

@@ -24,7 +24,7 @@ void rf_storage_pack(rf_lowerer *l, rf_storage *storage) {
     l->findings->is_stale = true;
 }
 
-char *rf_storage_image(rf_lowerer *l, rf_storage *s, int slot) {
+static char *image_of(rf_lowerer *l, rf_storage *s, int slot) {
     char **image = &s->images[is_number(slot) ? 0 : 1 + slot - RF_SLOT_WHICH];
     if (!*image) *image = rf_alloc(l->findings->arena, (size_t)s->bytes, 1);
     return *image;
@@ -39,7 +39,7 @@ static rf_object *object_of(rf_lowerer *l, rf_storage *s, int slot) {
         rf_object object = {.space = s->is_constant ? RF_SPACE_CONSTANT : RF_SPACE_PRIVATE,
                             .type = rf_slot_type(slot),
                             .count = count_of(s, slot),
-                            .data = s->is_constant ? rf_storage_image(l, s, slot) : NULL,
+                            .data = s->is_constant ? image_of(l, s, slot) : NULL,
                             .name = s->name};
         s->objects[key] = rf_ir_object(&l->b, object);
     }
@@ -128,7 +128,7 @@ static void store_packed(rf_lowerer *l, rf_storage *s, rf_instr *index, rf_instr
 // ---- Constant storages
 
 static char *element_of(rf_lowerer *l, rf_storage *s, int slot, const rf_instr *index) {
-    return rf_storage_image(l, s, slot) + index->bits * rf_dtype_size(rf_slot_type(slot));
+    return image_of(l, s, slot) + index->bits * rf_dtype_size(rf_slot_type(slot));
 }
 
 static rf_instr *load_constant(rf_lowerer *l, rf_storage *s, int slot, rf_instr *index) {

@@ -30,7 +30,6 @@ bool rf_storage_holds(const rf_storage *storage, int slot, const rf_instr *index
 rf_instr *rf_storage_load(rf_lowerer *l, rf_storage *storage, int slot, rf_instr *index);
 void rf_storage_store(rf_lowerer *l, const rf_token *at, rf_storage *storage, int slot,
                       rf_instr *index, rf_instr *value);
-char *rf_storage_image(rf_lowerer *l, rf_storage *s, int slot);
 void rf_storage_pack(rf_lowerer *l, rf_storage *storage);
 
 #endif

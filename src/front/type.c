@@ -43,24 +43,19 @@ static bool is_long_double(const rf_ctype *type) {
 
 static int64_t round_up(int64_t n, int64_t step) { return (n + step - 1) / step * step; }
 
-static int64_t record_alignment(const rf_record *record) {
-    return record->align > 1 ? record->align : 1;
-}
-
 int64_t rf_size_in_bytes(const rf_ctype *type) {
-    if (type->record) {
-        int64_t align = record_alignment(type->record);
-        return round_up((type->record->bits + CHAR_BIT - 1) / CHAR_BIT, align);
-    }
-    if (type->kind == RF_C_ARRAY)
-        return type->count > 0 ? type->count * rf_size_in_bytes(type->base) : 0;
     if (is_long_double(type)) return rf_part_count(type->dtype) * (int64_t)sizeof(long double);
-    return type->kind == RF_C_POINTER ? POINTER_BYTES : (int64_t)rf_dtype_size(type->dtype);
+    switch (type->kind) {
+    case RF_C_POINTER: return POINTER_BYTES;
+    case RF_C_ARRAY: return type->count > 0 ? type->count * rf_size_in_bytes(type->base) : 0;
+    case RF_C_RECORD: return round_up(type->record->bits, CHAR_BIT * rf_alignment(type)) / CHAR_BIT;
+    default: return (int64_t)rf_dtype_size(type->dtype);
+    }
 }
 
 int64_t rf_alignment(const rf_ctype *type) {
     type = rf_innermost(type);
-    if (type->record) return record_alignment(type->record);
+    if (type->record) return type->record->align ? type->record->align : 1;
     return rf_ctype_is_scalar(type) ? rf_size_in_bytes(type) / rf_part_count(type->dtype) : 1;
 }
 

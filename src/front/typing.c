@@ -80,11 +80,6 @@ static fit fit_of(const rf_expr *e, rf_dtype type) {
     return same_sign && rf_scalar_cast(held, type, own) == bits ? FITS : OVERFLOWS;
 }
 
-// Tables are made of these, so converting or negating one gives a literal again.
-static bool is_real_literal(const rf_expr *e) {
-    return e->kind == RF_EXPR_LITERAL && !rf_is_complex(e->type->dtype);
-}
-
 static rf_expr *convert(rf_parser *p, rf_expr *e, const rf_ctype *type, bool adopts) {
     e = rf_typed_value(p, e);
     check_conversion(e, type);
@@ -105,8 +100,6 @@ static rf_expr *convert(rf_parser *p, rf_expr *e, const rf_ctype *type, bool ado
                     "this number does not fit %s, the type that it meets; cast the other "
                     "operand to a wider type",
                     rf_dtype_name(type->dtype));
-    if (is_real_literal(e) && type->dtype && !rf_is_complex(type->dtype))
-        return literal(p, e->token, type, rf_scalar_cast(e->bits[0], e->type->dtype, type->dtype));
     rf_expr *cast = rf_typed_node(p, RF_EXPR_CAST, e->token, type, e, NULL);
     cast->adopts = adopts;
     return cast;
@@ -181,9 +174,6 @@ rf_expr *rf_typed_unary(rf_parser *p, const rf_token *at, rf_expr *a) {
     if (op == RF_OP_NOT && rf_is_float(a->type->dtype)) rf_error_at(at, "'~' needs an integer");
     if (op == RF_OP_NEG && a->type->dtype == RF_BOOL)
         a = rf_typed_cast(p, a, counting_type(a->type, weak));
-    if (is_real_literal(a) && !rf_is_half(a->type->dtype))
-        return weak_if(p, weak,
-                       literal(p, at, a->type, rf_scalar_apply(op, a->type->dtype, a->bits)));
     return weak_if(p, weak, rf_typed_operation(p, at, op, a->type, a, NULL));
 }
 

@@ -72,9 +72,6 @@ static const char *const unusable[][2] = {
     {"int f(int n) { static const int k = n; return k; }", "must be a constant"},
     {"int f(int n) { int *a[2] = {&n, &n}, *b[2]; memcpy(b, a, n); return **b; }",
      "holds pointers"},
-    {"struct s { int n; char t[]; }; int f(int n) { static const struct s v = {1, {2}}; return "
-     "v.n; }",
-     "beyond the end"},
     {"int f(int n, ...) { return n; }", "no variadic"},
     {"struct __attribute__((packed)) s { int a; }; int f(int n) { struct s y; return n; }",
      "packed"},

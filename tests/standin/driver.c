@@ -127,13 +127,10 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     ENTER_UNBOUND();
-    if (check_device(device) == CUDA_SUCCESS) *context = &contexts[device];
-    return check_device(device);
-}
-
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-    ENTER_UNBOUND();
-    return check_device(device);
+    if (check_device(device)) return CUDA_ERROR_INVALID_DEVICE;
+    *context = &contexts[device];
+    contexts[device].device = device;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {

@@ -8,12 +8,18 @@
 #include <cuda.h>
 #include <stdbool.h>
 
+// Rafter calls the first version, since drivers before CUDA 12.8 have no other.
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
+
 #pragma GCC visibility push(hidden)
 
 enum { POISON = 0xff, WARP = 32, MOST_THREADS = 1024 };
 
 struct CUctx_st {
     CUresult fault; // Sticky.
+    CUdevice device;
+    CUstream legacy; // What the NULL stream stands for, once it has been used.
     size_t used;
 };
 
@@ -33,9 +39,18 @@ CUcontext current_context(void);
 
 size_t device_memory(void);
 
-// Where the current context's bytes really are, or NULL unless they lie in one live allocation.
-char *host_address(CUdeviceptr address, size_t bytes);
+// Where the bytes really are, or NULL unless they lie in one live allocation of that context.
+char *host_address(CUcontext context, CUdeviceptr address, size_t bytes);
+bool is_pinned(const void *host, size_t bytes);
 bool overran(CUdeviceptr address); // Something wrote just past the end of that allocation.
+
+// The start of a larger struct from malloc, which its stream frees.
+typedef struct work {
+    CUresult (*run)(const struct work *self, CUcontext context); // Gives a fault, if any.
+    struct work *next;
+    unsigned long long serial;
+} work;
+CUresult enqueue(CUstream stream, work *w); // NULL stands for want of memory.
 
 // Runs every thread. Gives the fault that stopped it, if any.
 CUresult run_grid(standin_kernel *kernel, standin_dim grid, standin_dim block,

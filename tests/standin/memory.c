@@ -33,19 +33,24 @@ static int compare(const void *key, const void *item) {
 }
 
 static allocation *find(CUdeviceptr address) {
-    allocation *a = live ? bsearch(&address, live, live_count, sizeof *live, compare) : NULL;
-    return a && a->context == current_context() ? a : NULL;
+    return live ? bsearch(&address, live, live_count, sizeof *live, compare) : NULL;
 }
 
 static allocation *find_pinned(const void *host) {
     for (size_t i = live_count; i-- > 0;)
-        if (live[i].pinned && live[i].host == host) return &live[i];
+        if (live[i].pinned && (size_t)host - (size_t)live[i].host < live[i].bytes) return &live[i];
     return NULL;
 }
 
-char *host_address(CUdeviceptr address, size_t bytes) {
+char *host_address(CUcontext context, CUdeviceptr address, size_t bytes) {
     const allocation *a = find(address);
-    return a && bytes <= a->address + a->bytes - address ? a->host + (address - a->address) : NULL;
+    bool inside = a && a->context == context && bytes <= a->address + a->bytes - address;
+    return inside ? a->host + (address - a->address) : NULL;
+}
+
+bool is_pinned(const void *host, size_t bytes) {
+    const allocation *a = find_pinned(host);
+    return a && bytes <= (size_t)(a->host + a->bytes - (const char *)host);
 }
 
 bool overran(CUdeviceptr address) {
@@ -93,7 +98,8 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 CUresult cuMemFree(CUdeviceptr address) {
     ENTER();
     allocation *a = find(address);
-    return release(a && a->address == address && !a->pinned ? a : NULL);
+    return release(
+        a && a->address == address && !a->pinned && a->context == current_context() ? a : NULL);
 }
 
 CUresult cuMemHostAlloc(void **host, size_t bytes, unsigned flags) {
@@ -109,11 +115,32 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *host, unsigned fl
     ENTER();
     const allocation *a = find_pinned(host);
     if (!a || flags) return CUDA_ERROR_INVALID_VALUE;
-    *address = a->address;
+    *address = a->address + (size_t)((char *)host - a->host);
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemFreeHost(void *host) {
     ENTER();
-    return release(find_pinned(host));
+    allocation *a = find_pinned(host);
+    return release(a && a->host == host ? a : NULL);
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *names, void **values,
+                                CUdeviceptr address) {
+    ENTER();
+    const allocation *a = find(address);
+    if (!a) a = find_pinned((void *)(size_t)address);
+    for (unsigned i = 0; a && i < count; i++) {
+        switch (names[i]) {
+        case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+            *(CUmemorytype *)values[i] = a->pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+            break;
+        case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)values[i] = a->context->device; break;
+        case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)values[i] = a->address; break;
+        case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)values[i] = a->bytes; break;
+        default:
+            return complain(CUDA_ERROR_NOT_SUPPORTED, "attribute %d is not modelled", names[i]);
+        }
+    }
+    return CUDA_SUCCESS;
 }

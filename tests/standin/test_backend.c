@@ -223,7 +223,10 @@ PROCESS_TEST(a_fault_is_reported_by_every_later_wait) {
 PROCESS_TEST(a_grid_that_is_too_large_is_refused) {
     rf_kernel *kernel;
     assert_ok(find_adder(1, &kernel));
-    rf_launch launch = {.blocks = {(INT64_C(1) << 32) + 1, 1, 1}, .threads = {1, 1, 1}};
+    rf_span x = {0};
+    assert_ok(rf_buffer_new(test_device(), sizeof(int), false, &x.buffer));
+    rf_launch launch = {
+        .blocks = {(INT64_C(1) << 32) + 1, 1, 1}, .threads = {1, 1, 1}, .globals = &x};
     assert_fails(rf_device_launch(test_device(), kernel, &launch), RF_ERR_ARGUMENT, "4294967297 x");
 }
 

@@ -58,6 +58,12 @@ static void release(rf_device *device, rf_buffer *buffer) {
     free(rf_check_bytes((rf_span){buffer, 0}));
 }
 
+static rf_status adopt(rf_span span) {
+    if (!(span.buffer->shadow = malloc((size_t)span.buffer->bytes))) return rf_out_of_memory();
+    memset(span.buffer->shadow, true, (size_t)span.buffer->bytes);
+    return RF_OK;
+}
+
 static rf_status write_bytes(rf_span to, const void *data, int64_t bytes) {
     memcpy(rf_check_bytes(to), data, (size_t)bytes);
     memset(rf_check_flags(to), true, (size_t)bytes);
@@ -134,6 +140,7 @@ const rf_backend rf_check_backend = {
     .open = open_device,
     .allocate = allocate,
     .release = release,
+    .adopt = adopt,
     .write = write_bytes,
     .read = read_bytes,
     .copy = copy_bytes,

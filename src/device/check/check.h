@@ -17,6 +17,7 @@ static inline unsigned char *rf_check_bytes(rf_span span) {
     return (unsigned char *)(uintptr_t)span.buffer->address + span.offset;
 }
 static inline unsigned char *rf_check_flags(rf_span span) {
+    if (span.buffer->foreign) return (unsigned char *)span.buffer->shadow + span.offset;
     return rf_check_bytes(span) + span.buffer->capacity;
 }
 

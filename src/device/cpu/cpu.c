@@ -13,7 +13,7 @@
 #include "device/cpu/workers.h"
 #include "device/setting.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, COPY_PIECE = 1 << 20 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 typedef struct {
     rf_device device;
@@ -141,32 +141,18 @@ static void release(rf_device *device, rf_buffer *buffer) {
 
 static char *address_of(rf_span span) { return (char *)span.buffer->host + span.offset; }
 
-typedef struct {
-    char *to;
-    const char *from;
-    int64_t bytes;
-} transfer;
-
-static void copy_pieces(void *context, int thread, int64_t first, int64_t end) {
-    const transfer *t = context;
-    int64_t start = first * COPY_PIECE, stop = end * COPY_PIECE;
-    (void)thread;
-    memcpy(t->to + start, t->from + start, (size_t)((stop < t->bytes ? stop : t->bytes) - start));
-}
-
 // Besides being faster, this places new pages near the threads that will use them.
-static rf_status copy_bytes(const rf_device *device, transfer t) {
-    if (t.bytes)
-        rf_work_in_parallel(device->target.units, (t.bytes - 1) / COPY_PIECE + 1, copy_pieces, &t);
+static rf_status copy_bytes(const rf_device *device, void *to, const void *from, int64_t bytes) {
+    rf_copy_in_parallel(device->target.units, to, from, bytes);
     return RF_OK;
 }
 
 static rf_status write_span(rf_span to, const void *data, int64_t bytes) {
-    return copy_bytes(to.buffer->device, (transfer){address_of(to), data, bytes});
+    return copy_bytes(to.buffer->device, address_of(to), data, bytes);
 }
 
 static rf_status read_span(rf_span from, void *data, int64_t bytes) {
-    return copy_bytes(from.buffer->device, (transfer){data, address_of(from), bytes});
+    return copy_bytes(from.buffer->device, data, address_of(from), bytes);
 }
 
 static rf_status copy_span(rf_span to, rf_span from, int64_t bytes) {

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,7 +17,9 @@ enum {
     APART = 128,         // Bytes: processors fetch cache lines in pairs.
     PIECES = 64,         // That a thread's share is taken in, at most.
     SPIN_NANOS = 300000, // Spans the host's work between two launches; waking takes far longer.
-    SPINS_PER_CLOCK = 32
+    SPINS_PER_CLOCK = 32,
+    COPY_PIECE = 64 << 10,
+    LEAST_SHARED_COPY = 4 * COPY_PIECE
 };
 
 // A number that threads wait on.
@@ -141,4 +144,25 @@ void rf_work_in_parallel(int threads, int64_t count, rf_work *work, void *contex
     else
         work(context, 0, 0, count);
     fesetenv(&callers);
+}
+
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t bytes;
+} transfer;
+
+static void copy_pieces(void *context, int thread, int64_t first, int64_t end) {
+    const transfer *t = context;
+    int64_t start = first * COPY_PIECE, stop = end * COPY_PIECE;
+    (void)thread;
+    memcpy(t->to + start, t->from + start, (size_t)((stop < t->bytes ? stop : t->bytes) - start));
+}
+
+void rf_copy_in_parallel(int threads, void *to, const void *from, int64_t bytes) {
+    if (bytes < LEAST_SHARED_COPY)
+        memcpy(to, from, (size_t)bytes);
+    else
+        rf_work_in_parallel(threads, (bytes - 1) / COPY_PIECE + 1, copy_pieces,
+                            &(transfer){to, from, bytes});
 }

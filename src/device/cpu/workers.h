@@ -14,4 +14,7 @@ typedef void rf_work(void *context, int thread, int64_t first, int64_t end);
 // that cannot be started, or are slow to wake, are done without.
 void rf_work_in_parallel(int threads, int64_t count, rf_work *work, void *context);
 
+// memcpy, on as many of the threads as it is worth.
+void rf_copy_in_parallel(int threads, void *to, const void *from, int64_t bytes);
+
 #endif

@@ -1,42 +1,15 @@
 // cuda.c: the back end for NVIDIA GPUs.
-//
-// Each GPU has one stream in its primary context, which other libraries in the process share.
 #include "emit/cuda.h"
-#include "device/cuda/driver.h"
-#include "device/cuda/nvrtc.h"
+#include "device/cuda/gpu.h"
+#include "device/queue.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-typedef struct {
-    rf_device common;
-    CUcontext context;
-    CUstream stream;
-    bool busy; // The stream may hold work.
-    rf_nvrtc compiler;
-} gpu;
 
 typedef struct {
     rf_kernel common;
     CUfunction function;
 } gpu_kernel;
-
-// Makes the GPU's context current until the end of the block, and then the caller's again.
-#define BIND(g)              \
-    RF_TRY(push_context(g)); \
-    __attribute__((cleanup(pop_context), unused)) int bound = 0
-
-static rf_status push_context(const gpu *g) {
-    RF_TRY(rf_cuda_start());
-    return RF_CUDA(cuCtxPushCurrent_v2, g->context);
-}
-
-static void pop_context(const int *bound) {
-    (void)bound;
-    CUcontext context;
-    (void)rf_cuda.cuCtxPopCurrent_v2(&context);
-}
 
 // ---- Finding and opening
 
@@ -79,25 +52,18 @@ static rf_status find_compiler(const description *d, rf_nvrtc *out) {
     return rf_nvrtc_find(rf_nvrtc_wanted(rf_cuda.version, d->capability), d->capability, out);
 }
 
-static rf_status create_stream(gpu *g) {
-    BIND(g);
-    return RF_CUDA(cuStreamCreate, &g->stream, CU_STREAM_NON_BLOCKING);
-}
-
-static rf_status set_up(gpu *g, int index) {
+static rf_status set_up(rf_gpu *g, int index) {
     description d;
     RF_TRY(describe(index, &d));
     g->common.target = d.target;
     g->common.memory = (int64_t)d.memory;
     RF_TRY(find_compiler(&d, &g->compiler));
-    RF_TRY(RF_CUDA(cuDevicePrimaryCtxRetain, &g->context, d.handle));
-    rf_status status = create_stream(g);
-    if (status != RF_OK) (void)rf_cuda.cuDevicePrimaryCtxRelease_v2(d.handle);
-    return status;
+    g->index = index;
+    return RF_CUDA(cuDevicePrimaryCtxRetain, &g->context, d.handle);
 }
 
 static rf_status open_gpu(int index, rf_device **out) {
-    gpu *g = calloc(1, sizeof *g);
+    rf_gpu *g = calloc(1, sizeof *g);
     rf_status status = g ? set_up(g, index) : rf_out_of_memory();
     if (status == RF_OK)
         *out = &g->common;
@@ -151,28 +117,17 @@ static void survey(rf_surveyor *visit, void *context) {
 
 // ---- Memory
 
-static rf_status finish_work(rf_device *device) {
-    gpu *g = (gpu *)device;
-    if (!g->busy) return rf_cuda_start(); // Mapped memory, too, is lost in a fork.
-    BIND(g);
-    RF_TRY(RF_CUDA(cuStreamSynchronize, g->stream));
-    g->busy = false;
-    return RF_OK;
-}
-
-static CUstream stream_for_work(gpu *g) {
-    g->busy = true;
-    return g->stream;
-}
+static CUstream stream_of(const rf_device *device) { return rf_queue_current(device)->stream; }
 
 static rf_status allocate(rf_device *device, rf_buffer *buffer) {
-    BIND((gpu *)device);
+    RF_BIND(device);
     // An atomic operation on a narrow element touches its whole word.
     size_t bytes = ((size_t)buffer->capacity + 3) & ~(size_t)3;
     CUdeviceptr address = 0;
     rf_status status;
     if (buffer->mapped) {
-        RF_TRY(RF_CUDA(cuMemHostAlloc, &buffer->host, bytes, CU_MEMHOSTALLOC_DEVICEMAP));
+        RF_TRY(RF_CUDA(cuMemHostAlloc, &buffer->host, bytes,
+                       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
         status = RF_CUDA(cuMemHostGetDevicePointer_v2, &address, buffer->host, 0);
         if (status != RF_OK) (void)rf_cuda.cuMemFreeHost(buffer->host);
     } else {
@@ -182,51 +137,57 @@ static rf_status allocate(rf_device *device, rf_buffer *buffer) {
     return status;
 }
 
-// A release cannot fail, nor disturb the message of a failure that led to it. A fault in queued
-// work is still there for the next wait to report.
+// A fault in queued work is still there for the next wait to report.
 static void release(rf_device *device, rf_buffer *buffer) {
-    gpu *g = (gpu *)device;
-    if (rf_cuda_forked() || rf_cuda.cuCtxPushCurrent_v2(g->context) != CUDA_SUCCESS) return;
-    if (g->busy) g->busy = rf_cuda.cuStreamSynchronize(g->stream) != CUDA_SUCCESS;
-    if (buffer->mapped)
-        (void)rf_cuda.cuMemFreeHost(buffer->host);
-    else
-        (void)rf_cuda.cuMemFree_v2(buffer->address);
-    pop_context(NULL);
+    if (!rf_push_context_quietly(device)) return;
+    if (rf_cuda.cuCtxSynchronize() == CUDA_SUCCESS)
+        (void)(buffer->mapped ? rf_cuda.cuMemFreeHost(buffer->host)
+                              : rf_cuda.cuMemFree_v2(buffer->address));
+    rf_pop_context(NULL);
 }
 
 static CUdeviceptr address_of(rf_span span) { return span.buffer->address + (uint64_t)span.offset; }
 
+// A kernel that met a bad address would lose the GPU for the whole process.
+static rf_status adopt(rf_span span) {
+    const rf_device *device = span.buffer->device;
+    CUdeviceptr address = address_of(span);
+    size_t bytes = (size_t)(span.buffer->bytes - span.offset);
+    rf_cuda_pointer pointer;
+    RF_BIND(device);
+    RF_TRY(rf_cuda_check(rf_cuda_describe_pointer(address, &pointer), "cuPointerGetAttributes"));
+    if (pointer.type != CU_MEMORYTYPE_DEVICE)
+        return rf_fail(
+            RF_ERR_ARGUMENT,
+            "%#llx is not a GPU's memory; copy the host's with rf_from, or adopt it on \"cpu\"",
+            address);
+    if (pointer.device != ((const rf_gpu *)device)->index)
+        return rf_fail(RF_ERR_ARGUMENT, "%#llx is memory of cuda:%d, not of %s; adopt it there",
+                       address, pointer.device, device->name);
+    if (pointer.bytes && bytes > pointer.start + pointer.bytes - address)
+        return rf_fail(RF_ERR_SHAPE,
+                       "the shape needs %zu bytes, but the allocation has only %llu from %#llx on",
+                       bytes, pointer.start + pointer.bytes - address, address);
+    return RF_OK;
+}
+
 static rf_status write_span(rf_span to, const void *data, int64_t bytes) {
-    gpu *g = (gpu *)to.buffer->device;
-    if (to.buffer->mapped) {
-        RF_TRY(finish_work(&g->common));
-        memcpy((char *)to.buffer->host + to.offset, data, (size_t)bytes);
-        return RF_OK;
-    }
-    BIND(g);
-    RF_TRY(RF_CUDA(cuMemcpyHtoDAsync_v2, address_of(to), data, (size_t)bytes, stream_for_work(g)));
-    return finish_work(&g->common); // The driver reads the data later if the user has pinned it.
+    const rf_device *device = to.buffer->device;
+    RF_BIND(device);
+    return RF_CUDA(cuMemcpyHtoDAsync_v2, address_of(to), data, (size_t)bytes, stream_of(device));
 }
 
 static rf_status read_span(rf_span from, void *data, int64_t bytes) {
-    gpu *g = (gpu *)from.buffer->device;
-    if (from.buffer->mapped) {
-        RF_TRY(finish_work(&g->common));
-        memcpy(data, (char *)from.buffer->host + from.offset, (size_t)bytes);
-        return RF_OK;
-    }
-    BIND(g);
-    RF_TRY(
-        RF_CUDA(cuMemcpyDtoHAsync_v2, data, address_of(from), (size_t)bytes, stream_for_work(g)));
-    return finish_work(&g->common);
+    const rf_device *device = from.buffer->device;
+    RF_BIND(device);
+    return RF_CUDA(cuMemcpyDtoHAsync_v2, data, address_of(from), (size_t)bytes, stream_of(device));
 }
 
 static rf_status copy_span(rf_span to, rf_span from, int64_t bytes) {
-    gpu *g = (gpu *)to.buffer->device;
-    BIND(g);
+    const rf_device *device = to.buffer->device;
+    RF_BIND(device);
     return RF_CUDA(cuMemcpyAsync, address_of(to), address_of(from), (size_t)bytes,
-                   stream_for_work(g));
+                   stream_of(device));
 }
 
 // ---- Kernels
@@ -237,17 +198,17 @@ static void emit(rf_device *device, const rf_func *func, rf_text *source) {
 }
 
 static rf_status toolchain(rf_device *device, const char **out) {
-    *out = ((gpu *)device)->compiler.toolchain;
+    *out = ((rf_gpu *)device)->compiler.toolchain;
     return rf_cuda_start(); // Nothing is worth compiling in the child of a fork.
 }
 
 static rf_status compile(rf_device *device, const char *source, rf_binary *out) {
-    return rf_nvrtc_compile(&((gpu *)device)->compiler, source, out);
+    return rf_nvrtc_compile(&((rf_gpu *)device)->compiler, source, out);
 }
 
 static rf_status load(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out) {
     (void)func;
-    BIND((gpu *)device);
+    RF_BIND(device);
     CUmodule module;
     CUfunction function;
     RF_TRY(RF_CUDA(cuModuleLoadData, &module, binary.data));
@@ -278,11 +239,10 @@ static rf_status launch(rf_device *device, rf_kernel *kernel, const rf_launch *g
     }
     for (int i = 0; i < kernel->param_count; i++) arguments[globals + i] = (void *)&grid->params[i];
 
-    gpu *g = (gpu *)device;
-    BIND(g);
+    RF_BIND(device);
     return RF_CUDA(cuLaunchKernel, ((gpu_kernel *)kernel)->function, (unsigned)blocks[0],
                    (unsigned)blocks[1], (unsigned)blocks[2], (unsigned)threads[0],
-                   (unsigned)threads[1], (unsigned)threads[2], 0, stream_for_work(g), arguments,
+                   (unsigned)threads[1], (unsigned)threads[2], 0, stream_of(device), arguments,
                    NULL);
 }
 
@@ -293,6 +253,7 @@ const rf_backend rf_cuda_backend = {
     .open = open_gpu,
     .allocate = allocate,
     .release = release,
+    .adopt = adopt,
     .write = write_span,
     .read = read_span,
     .copy = copy_span,
@@ -301,5 +262,5 @@ const rf_backend rf_cuda_backend = {
     .compile = compile,
     .load = load,
     .launch = launch,
-    .wait = finish_work,
+    .streams = &rf_cuda_streams,
 };

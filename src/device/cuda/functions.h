@@ -14,11 +14,18 @@
     X(CUresult, cuDeviceGetAttribute, int *, CUdevice_attribute, CUdevice)                     \
     X(CUresult, cuDeviceTotalMem_v2, size_t *, CUdevice)                                       \
     X(CUresult, cuDevicePrimaryCtxRetain, CUcontext *, CUdevice)                               \
-    X(CUresult, cuDevicePrimaryCtxRelease_v2, CUdevice)                                        \
     X(CUresult, cuCtxPushCurrent_v2, CUcontext)                                                \
     X(CUresult, cuCtxPopCurrent_v2, CUcontext *)                                               \
+    X(CUresult, cuCtxSynchronize, void)                                                        \
     X(CUresult, cuStreamCreate, CUstream *, unsigned)                                          \
     X(CUresult, cuStreamSynchronize, CUstream)                                                 \
+    X(CUresult, cuStreamWaitEvent, CUstream, CUevent, unsigned)                                \
+    X(CUresult, cuEventCreate, CUevent *, unsigned)                                            \
+    X(CUresult, cuEventDestroy_v2, CUevent)                                                    \
+    X(CUresult, cuEventRecord, CUevent, CUstream)                                              \
+    X(CUresult, cuEventSynchronize, CUevent)                                                   \
+    X(CUresult, cuEventElapsedTime, float *, CUevent, CUevent)                                 \
+    X(CUresult, cuPointerGetAttributes, unsigned, CUpointer_attribute *, void **, CUdeviceptr) \
     X(CUresult, cuMemAlloc_v2, CUdeviceptr *, size_t)                                          \
     X(CUresult, cuMemFree_v2, CUdeviceptr)                                                     \
     X(CUresult, cuMemHostAlloc, void **, size_t, unsigned)                                     \

@@ -1,0 +1,43 @@
+// The scale_roundtrip workload: doubles in ordinary memory go to the device, are scaled and return.
+#include "workload.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t n;
+    double *values;
+} host_data;
+
+static bool negate(void *context) {
+    RF_SCOPE;
+    const host_data *host = context;
+    rf_array x = rf_from(host->values, RF_F64, RF_SHAPE(host->n));
+    rf_assign(x, rf_mul(x, -1));
+    return rf_read(x, host->values, RF_F64, host->n) == RF_OK;
+}
+
+static bool verify_first_call(host_data *host, bench_figures *figures) {
+    for (int64_t i = 0; i < host->n; i++) host->values[i] = sin((double)i);
+    double start = bench_now();
+    if (!negate(host)) return false;
+    figures->first_call_seconds = bench_now() - start;
+    for (int64_t i = 0; i < host->n; i++) {
+        if (host->values[i] == -sin((double)i)) continue;
+        fprintf(stderr, "rafter bench: scale_roundtrip: value %" PRId64 " is wrong\n", i);
+        return false;
+    }
+    return true;
+}
+
+bool bench_scale_roundtrip(int64_t n, bench_figures *figures) {
+    host_data host = {n, malloc(n * sizeof(double))};
+    if (!host.values) fprintf(stderr, "rafter bench: scale_roundtrip: out of memory\n");
+    figures->least_bytes = 2 * n * (int64_t)sizeof(double);
+    bool measured = host.values && verify_first_call(&host, figures) &&
+                    bench_time_and_count(negate, &host, figures);
+    free(host.values);
+    return measured;
+}

@@ -1,0 +1,116 @@
+// work.c: copies and launches, which are checked when queued and again when they happen.
+#include "driver.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+// ---- Copies
+
+// One end of a copy.
+typedef struct {
+    CUdeviceptr device;
+    char *host; // If it is not on the device.
+} place;
+
+typedef struct {
+    work common;
+    place to, from;
+    size_t bytes;
+} copy;
+
+// With memory that is not pinned, the driver would make the host wait.
+static char *resolve(CUcontext context, place p, size_t bytes) {
+    if (p.host) return is_pinned(p.host, bytes) ? p.host : NULL;
+    return host_address(context, p.device, bytes);
+}
+
+static CUresult run_copy(const work *self, CUcontext context) {
+    const copy *c = (const copy *)self;
+    char *target = resolve(context, c->to, c->bytes), *source = resolve(context, c->from, c->bytes);
+    if (!target || !source)
+        return complain(CUDA_ERROR_ILLEGAL_ADDRESS, "a copy's memory was freed");
+    memcpy(target, source, c->bytes);
+    return CUDA_SUCCESS;
+}
+
+static CUresult queue_copy(place to, place from, size_t bytes, CUstream stream) {
+    const char *target = resolve(current_context(), to, bytes);
+    const char *source = resolve(current_context(), from, bytes);
+    if (!target || !source)
+        return complain(CUDA_ERROR_INVALID_VALUE,
+                        "a copy of %zu bytes leaves the device's memory and pinned memory", bytes);
+    if (target < source + bytes && source < target + bytes)
+        return complain(CUDA_ERROR_INVALID_VALUE, "a copy overlaps itself");
+    copy *c = malloc(sizeof *c);
+    if (c) *c = (copy){{.run = run_copy}, to, from, bytes};
+    return enqueue(stream, (work *)c);
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ENTER();
+    return queue_copy((place){.device = to}, (place){.device = from}, bytes, stream);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
+    ENTER();
+    return queue_copy((place){.device = to}, (place){.host = (char *)from}, bytes, stream);
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ENTER();
+    return queue_copy((place){.host = to}, (place){.device = from}, bytes, stream);
+}
+
+// ---- Launches
+
+typedef struct {
+    work common;
+    standin_kernel *kernel;
+    standin_dim grid, block;
+    unsigned long long arguments[];
+} launch;
+
+static CUresult run_launch(const work *self, CUcontext context) {
+    const launch *l = (const launch *)self;
+    int count = l->kernel->param_count;
+    const standin_param *params = l->kernel->params;
+    unsigned long long arguments[count + 1];
+    memcpy(arguments, l->arguments, (size_t)count * sizeof *arguments);
+    for (int i = 0; i < count; i++) {
+        if (params[i].is_pointer &&
+            !(arguments[i] = (size_t)host_address(context, arguments[i], 0)))
+            return complain(CUDA_ERROR_ILLEGAL_ADDRESS, "argument %d is in no live allocation", i);
+    }
+    CUresult fault = run_grid(l->kernel, l->grid, l->block, arguments);
+    for (int i = 0; i < count && !fault; i++)
+        if (params[i].is_pointer && overran(l->arguments[i]))
+            fault = complain(CUDA_ERROR_ILLEGAL_ADDRESS, "a kernel wrote past argument %d", i);
+    return fault;
+}
+
+static bool within(standin_dim d, standin_dim most) {
+    return d.x && d.y && d.z && d.x <= most.x && d.y <= most.y && d.z <= most.z;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra) {
+    ENTER();
+    if (function->context != current_context()) return CUDA_ERROR_INVALID_HANDLE;
+    if (shared_bytes || extra) return CUDA_ERROR_NOT_SUPPORTED;
+    standin_kernel *kernel = function->kernel;
+    standin_dim grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
+    if (!within(grid, (standin_dim){INT_MAX, 65535, 65535}) ||
+        !within(block, (standin_dim){MOST_THREADS, MOST_THREADS, 64}) ||
+        block_x * block_y * block_z > (unsigned)kernel->most_threads)
+        return complain(CUDA_ERROR_INVALID_VALUE,
+                        "%u x %u x %u blocks of %u x %u x %u (at most %d)", grid_x, grid_y, grid_z,
+                        block_x, block_y, block_z, kernel->most_threads);
+    launch *l = calloc(1, sizeof *l + (size_t)kernel->param_count * sizeof *l->arguments);
+    if (!l) return CUDA_ERROR_OUT_OF_MEMORY;
+    *l = (launch){{.run = run_launch}, kernel, grid, block};
+    for (int i = 0; i < kernel->param_count; i++)
+        memcpy(&l->arguments[i], arguments[i], (size_t)kernel->params[i].bytes);
+    return enqueue(stream, &l->common);
+}
