@@ -82,7 +82,7 @@ def drift(count):
 
 
 def expected(op, value, axis, keep):
-    if op.name == "logsumexp":
+    if op.ulps and kind(value.type) != "c":
         value = inexact(value)
     type = result_type(lambda x: np.asarray(op.numpy(x, axis=0, keepdims=True)), [value])
     want = convert(op.numpy(widened(value), axis=axis, keepdims=keep), type)
