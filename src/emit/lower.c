@@ -104,6 +104,13 @@ static rf_instr *compare_bools(rf_builder *b, rf_op op, rf_instr *x, rf_instr *y
     return rf_ir_apply(b, op, (rf_instr *[]){rf_ir_op(b, NOT, x), y});
 }
 
+static rf_instr *chain(rf_builder *b, rf_instr *const *x) {
+    rf_instr *zero = like(b, x[0], 0);
+    rf_instr *cancels = rf_ir_op(b, EQ, x[0], zero);
+    cancels = rf_ir_op(b, OR, cancels, rf_ir_op(b, EQ, x[1], zero));
+    return rf_ir_op(b, SELECT, cancels, x[2], rf_ir_apply(b, RF_OP_FMA, x));
+}
+
 // These give NULL for an operation that needs no other form.
 static rf_instr *lower_integer(rf_lowering *l, rf_op op, rf_instr *const *x) {
     switch (op) {
@@ -123,6 +130,7 @@ static rf_instr *lower_real(rf_builder *b, rf_op op, rf_instr *const *x) {
     bool vector = x[0]->lanes > 1;
     switch (op) {
     case RF_OP_RSQRT: return rf_ir_op(b, DIV, like(b, x[0], 1), rf_ir_op(b, SQRT, x[0]));
+    case RF_OP_CHAIN: return chain(b, x);
     case RF_OP_FMIN:
     case RF_OP_FMAX: return vector ? extreme(b, op, x[0], x[1]) : NULL;
     case RF_OP_COPYSIGN: return vector ? with_sign(b, x[0], x[1]) : NULL;

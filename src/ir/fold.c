@@ -7,6 +7,12 @@ static bool equals(const rf_instr *x, int64_t value) {
     return rf_ir_is_const(x) && x->bits == rf_scalar_from_int(x->type, value);
 }
 
+// The identity of floating sums: -0.0 + 0.0 is +0.0.
+static bool is_negative_zero(const rf_instr *x) {
+    x = unsplat(x);
+    return rf_ir_is_const(x) && x->bits == rf_scalar_from_double(x->type, -0.0);
+}
+
 static rf_instr *fold_constants(rf_builder *b, rf_op op, rf_instr *const *args) {
     uint64_t bits[3];
     int arity = rf_ops[op].arity;
@@ -23,7 +29,7 @@ static rf_instr *fold_constants(rf_builder *b, rf_op op, rf_instr *const *args) 
 static rf_instr *fold_right(rf_op op, rf_instr *x, rf_instr *y) {
     bool exact = !rf_is_float(x->type);
     switch (op) {
-    case RF_OP_ADD: // -0.0 + 0.0 is +0.0.
+    case RF_OP_ADD: return (exact ? equals(y, 0) : is_negative_zero(y)) ? x : NULL;
     case RF_OP_XOR:
     case RF_OP_SHL:
     case RF_OP_SHR: return exact && equals(y, 0) ? x : NULL;
@@ -56,6 +62,7 @@ rf_instr *rf_ir_fold(rf_builder *b, rf_op op, rf_instr *const *args) {
     rf_instr *folded = fold_constants(b, op, args);
     if (folded) return folded;
     if (op == RF_OP_SELECT) return fold_select(args[0], args[1], args[2]);
+    if (op == RF_OP_CHAIN) return equals(args[0], 0) || equals(args[1], 0) ? args[2] : NULL;
     if (op == RF_OP_NOT || op == RF_OP_NEG) return args[0]->op == op ? args[0]->args[0] : NULL;
     if (rf_ops[op].arity != 2) return NULL;
     if (op == RF_OP_POW && equals(args[1], 2)) return rf_ir_op(b, MUL, args[0], args[0]);

@@ -162,6 +162,10 @@ uint64_t rf_scalar_apply(rf_op op, rf_dtype type, const uint64_t *operands) {
     uint64_t x[3] = {0};
     memcpy(x, operands, (size_t)rf_ops[op].arity * sizeof *x);
     if (op == RF_OP_SELECT) return x[0] ? x[1] : x[2];
+    if (op == RF_OP_CHAIN) {
+        bool cancels = rf_scalar_to_double(type, x[0]) == 0 || rf_scalar_to_double(type, x[1]) == 0;
+        return cancels ? x[2] : rf_scalar_apply(RF_OP_FMA, type, x);
+    }
     if (!rf_is_float(type)) return apply_integer(op, type, x[0], x[1]) & mask_of(type);
     if (type == RF_F32 && rf_ops[op].function)
         return of_float(apply_float_math(op, as_float(x[0]), as_float(x[1]), as_float(x[2])));

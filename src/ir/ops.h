@@ -11,6 +11,7 @@
 // - MIN and MAX propagate NaN; FMIN and FMAX discard it. Either zero may stand for a tie of zeros.
 // - MULHI is the high half of the product. CLZ and CTZ of 0 are the width.
 // - Comparisons give bool. SELECT takes a bool first.
+// - CHAIN(a, b, c), a link of the chain rule, is c if a or b is zero, and otherwise fma(a, b, c).
 // Half types have no arithmetic: they are only cast, selected, loaded and stored.
 //
 // name, arity, class, C operator (an operator in every dialect, for floating operands)
@@ -38,7 +39,8 @@
     X(NE, 2, COMPARED, "!=")      \
     X(LT, 2, COMPARED, "<")       \
     X(LE, 2, COMPARED, "<=")      \
-    X(SELECT, 3, ANY, NULL)
+    X(SELECT, 3, ANY, NULL)       \
+    X(CHAIN, 3, FLOAT, NULL)
 
 // Likewise pure, on float32 and float64, and meaning what the <math.h> function means.
 //

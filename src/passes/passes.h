@@ -8,6 +8,9 @@
 // Drops what nothing needs: values, results, carried values, constructs and unread local objects.
 rf_func *rf_prune(rf_arena *arena, const rf_func *func);
 
+// The same, where the first objects are globals whose final contents do not matter.
+rf_func *rf_prune_discarding(rf_arena *arena, const rf_func *func, int discarded);
+
 // Makes a front end's output clean SSA: private objects that are only indexed by constants become
 // values, short counted loops unroll where that allows it, constant branches go, cheap branches
 // become selects, counted LOOPs become FORs, and the result is pruned.

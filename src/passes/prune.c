@@ -11,6 +11,7 @@ typedef struct {
     bool *needed;          // By id.
     rf_instr_list *writes; // By local object, until something needed reads it.
     rf_instr_list pending;
+    int discarded; // So many globals, from the first, count as local.
 } pruner;
 
 static void need(pruner *p, const rf_instr *instr) {
@@ -30,8 +31,9 @@ static void need_passed(pruner *p, rf_instr_list jumps, int position) {
 static void need_effects(const rf_instr *instr, void *context) {
     pruner *p = context;
     bool writes = rf_ops[instr->op].effect == RF_WRITES;
-    if (writes && instr->object && instr->object->space != RF_SPACE_GLOBAL)
-        RF_PUSH(p->arena, p->writes[instr->object->id], instr);
+    const rf_object *object = instr->object;
+    if (writes && object && (object->space != RF_SPACE_GLOBAL || object->id < p->discarded))
+        RF_PUSH(p->arena, p->writes[object->id], instr);
     else if (writes || rf_is_exit_of(instr, NULL))
         need(p, instr);
 }
@@ -72,12 +74,17 @@ static bool copy_needed(rf_copier *c, const rf_instr *instr) {
     return !needed[instr->id] || rf_copy_narrowed(c, instr, needed);
 }
 
-rf_func *rf_prune(rf_arena *arena, const rf_func *func) {
+rf_func *rf_prune_discarding(rf_arena *arena, const rf_func *func, int discarded) {
     pruner p = {.arena = arena,
+                .discarded = discarded,
                 .jumps = rf_find_jumps(arena, func),
                 .needed = RF_NEW(arena, bool, (size_t)func->value_count),
                 .writes = RF_NEW(arena, rf_instr_list, (size_t)func->objects.count)};
     rf_ir_walk(&func->body, need_effects, &p);
     while (p.pending.count) follow(&p, p.pending.at[--p.pending.count]);
     return rf_rewrite(arena, func, copy_needed, p.needed);
+}
+
+rf_func *rf_prune(rf_arena *arena, const rf_func *func) {
+    return rf_prune_discarding(arena, func, 0);
 }
