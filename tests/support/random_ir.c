@@ -18,6 +18,7 @@ typedef struct {
     RF_LIST(rf_object *) objects;
     RF_LIST(target) targets;
     int depth;
+    bool smooth;
 } generator;
 
 static uint64_t next_bits(uint64_t *state) {
@@ -50,12 +51,14 @@ bool same_scalar(rf_dtype type, uint64_t a, uint64_t b) {
 static rf_dtype any_type(generator *g) {
     static const rf_dtype types[] = {RF_BOOL, RF_I8,  RF_I16, RF_I32, RF_I32, RF_I32, RF_I64,
                                      RF_U8,   RF_U16, RF_U32, RF_U64, RF_F32, RF_F32, RF_F64};
-    return ONE_OF(g, types);
+    rf_dtype type = ONE_OF(g, types);
+    return g->smooth && (type == RF_F32 || below(g, 4)) ? RF_F64 : type;
 }
 
 static rf_instr *integer(generator *g, int value) { return rf_ir_int(g->b, RF_I32, value); }
 
 static rf_instr *constant(generator *g, rf_dtype type) {
+    if (g->smooth && rf_is_float(type)) return rf_ir_float(g->b, type, below(g, 300) / 101.0 - 1.3);
     return rf_ir_const(g->b, type, random_scalar(&g->state, type));
 }
 
@@ -85,7 +88,18 @@ static bool is_exact(rf_op op, rf_dtype type) {
     return rf_op_takes(op, type) && !(rf_is_float(type) && (op == RF_OP_MIN || op == RF_OP_MAX));
 }
 
+static rf_instr *smooth_expression(generator *g) {
+    static const rf_op ops[] = {RF_OP_ADD, RF_OP_SUB,  RF_OP_MUL, RF_OP_MUL,    RF_OP_FMA,
+                                RF_OP_SIN, RF_OP_ATAN, RF_OP_MAX, RF_OP_SELECT, RF_OP_HYPOT};
+    rf_op op = ONE_OF(g, ops);
+    rf_instr *args[3];
+    for (int i = 0; i < rf_ops[op].arity; i++)
+        args[i] = operand(g, op == RF_OP_SELECT && i == 0 ? RF_BOOL : RF_F64);
+    return rf_ir_apply(g->b, op, args);
+}
+
 static rf_instr *expression(generator *g, rf_dtype type) {
+    if (g->smooth && type == RF_F64) return smooth_expression(g);
     static const rf_op common[] = {RF_OP_ADD, RF_OP_SUB,  RF_OP_MUL,
                                    RF_OP_XOR, RF_OP_SQRT, RF_OP_FLOOR};
     static const rf_op comparisons[] = {RF_OP_EQ, RF_OP_NE, RF_OP_LT, RF_OP_LE};
@@ -310,18 +324,29 @@ static rf_instr *digest(generator *g) {
     return hash;
 }
 
+// A weighted sum of every variable.
+static rf_instr *smooth_digest(generator *g) {
+    rf_instr *sum = constant(g, RF_F64);
+    for (int i = 1; i < g->objects.count; i++)
+        for (int k = 0; k < g->objects.at[i]->count && below(g, 8); k++) {
+            rf_instr *element = rf_ir_load(g->b, g->objects.at[i], integer(g, k), 1, NULL);
+            if (element->type == RF_F64) sum = rf_ir_op(g->b, FMA, element, constant(g, RF_F64), sum);
+        }
+    return sum;
+}
+
 rf_func *random_function(rf_arena *arena, random_options options) {
-    generator g = {.builder = rf_ir_begin(arena, "random"), .b = &g.builder};
+    generator g = {.builder = rf_ir_begin(arena, "random"), .b = &g.builder, .smooth = options.smooth};
     g.state = rf_hash(&options.seed, sizeof options.seed);
     for (int i = 0; i < RANDOM_PARAMS; i++)
-        keep(&g, 1, (rf_instr *[]){rf_ir_param(g.b, any_type(&g))});
+        keep(&g, 1, (rf_instr *[]){rf_ir_param(g.b, g.smooth ? RF_F64 : any_type(&g))});
     add_objects(&g, options);
-    target function = {.count = RANDOM_RESULTS, .types = {RF_I64}};
-    for (int i = 1; i < RANDOM_RESULTS; i++) function.types[i] = any_type(&g);
+    target function = {.count = RANDOM_RESULTS, .types = {g.smooth ? RF_F64 : RF_I64}};
+    for (int i = 1; i < RANDOM_RESULTS; i++) function.types[i] = g.smooth ? RF_F64 : any_type(&g);
     RF_PUSH(arena, g.targets, function);
     statements(&g);
     rf_instr **results = values_for(&g, function);
-    results[0] = digest(&g);
+    results[0] = g.smooth ? smooth_digest(&g) : digest(&g);
     rf_ir_exit(g.b, NULL, RANDOM_RESULTS, results);
     return rf_ir_finish(g.b);
 }

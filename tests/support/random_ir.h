@@ -15,6 +15,10 @@ typedef struct {
     uint64_t seed;
     bool reads_unset; // Leave some private objects unset; only the interpreter gives zeros then.
     bool has_global;  // One, of RANDOM_GLOBAL_COUNT int32s, which is read and written.
+
+    // For derivatives: params, results and most else are float64, with operations that need not be
+    // exact, and are mostly smooth and finite.
+    bool smooth;
 } random_options;
 
 rf_func *random_function(rf_arena *arena, random_options options); // For jobs.

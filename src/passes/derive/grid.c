@@ -21,7 +21,7 @@ rf_rank rf_rank_in_grid(rf_builder *b) { return rank(b, RF_OP_GLOBAL_ID, RF_OP_G
 rf_rank rf_rank_in_block(rf_builder *b) { return rank(b, RF_OP_THREAD_ID, RF_OP_BLOCK_DIM); }
 
 typedef struct {
-    rf_origin *origins;
+    rf_variance *variances;
     int shared_globals;
 } tracer;
 
@@ -32,22 +32,22 @@ static void trace(const rf_instr *instr, void *context) {
                              : rf_ops[instr->op].effect == RF_PURE;
     bool position =
         instr->op == RF_OP_THREAD_ID || instr->op == RF_OP_BLOCK_ID || instr->op == RF_OP_GLOBAL_ID;
-    rf_origin origin = !repeatable ? RF_FROM_ANYTHING
+    rf_variance variance = !repeatable ? RF_FROM_ANYTHING
                        : position  ? RF_FROM_POSITION
                                    : RF_FROM_PARAMS;
     for (int i = 0; i < instr->arg_count; i++)
-        if (t->origins[instr->args[i]->id] > origin) origin = t->origins[instr->args[i]->id];
-    t->origins[instr->id] = object && origin == RF_FROM_POSITION ? RF_FROM_ANYTHING : origin;
+        if (t->variances[instr->args[i]->id] > variance) variance = t->variances[instr->args[i]->id];
+    t->variances[instr->id] = object && variance == RF_FROM_POSITION ? RF_FROM_ANYTHING : variance;
     for (int i = 0; i < instr->result_count; i++)
-        t->origins[instr->results[i]->id] = RF_FROM_ANYTHING;
+        t->variances[instr->results[i]->id] = RF_FROM_ANYTHING;
     for (int i = 0; instr->body[0] && i < instr->body[0]->params.count; i++)
-        t->origins[instr->body[0]->params.at[i]->id] = RF_FROM_ANYTHING;
+        t->variances[instr->body[0]->params.at[i]->id] = RF_FROM_ANYTHING;
 }
 
-rf_origin *rf_find_origins(rf_arena *arena, const rf_func *func, int shared_globals) {
-    tracer t = {RF_NEW(arena, rf_origin, (size_t)func->value_count), shared_globals};
+rf_variance *rf_find_variances(rf_arena *arena, const rf_func *func, int shared_globals) {
+    tracer t = {RF_NEW(arena, rf_variance, (size_t)func->value_count), shared_globals};
     rf_ir_walk(&func->body, trace, &t);
-    return t.origins;
+    return t.variances;
 }
 
 // Both are int64s. A loop's trips only matter for how far they reach.
@@ -58,7 +58,7 @@ typedef struct {
 
 typedef struct {
     rf_copier *c;
-    const rf_origin *origins;
+    const rf_variance *variances;
     rf_instr *global[AXES], *thread[AXES], *block[AXES]; // Strides.
     bool uses_blocks;
     coordinate coordinates[2 * AXES + MOST_LOOPS];
@@ -69,7 +69,7 @@ static rf_instr *int64(rf_builder *b, int64_t value) { return rf_ir_int(b, RF_I6
 static rf_instr *wide(rf_builder *b, rf_instr *x) { return rf_ir_cast(b, x, RF_I64); }
 
 static bool is_uniform(const sum *s, const rf_instr *value) {
-    return s->origins[value->id] == RF_FROM_PARAMS;
+    return s->variances[value->id] == RF_FROM_PARAMS;
 }
 
 static rf_instr *scaled(const sum *s, rf_instr *factor, const rf_instr *uniform) {
@@ -164,9 +164,9 @@ static rf_instr *clears_finer(const sum *s, const coordinate *own) {
     return own->count ? rf_ir_op(b, OR, rf_ir_op(b, LE, own->count, int64(b, 1)), clears) : clears;
 }
 
-rf_instr *rf_is_distinct(rf_copier *c, const rf_origin *origins, const rf_instr *index) {
+rf_instr *rf_is_distinct(rf_copier *c, const rf_variance *variances, const rf_instr *index) {
     rf_builder *b = c->b;
-    sum s = {.c = c, .origins = origins};
+    sum s = {.c = c, .variances = variances};
     for (int axis = 0; axis < AXES; axis++)
         s.global[axis] = s.thread[axis] = s.block[axis] = int64(b, 0);
     bool affine = add_term(&s, index, int64(b, 1));

@@ -76,7 +76,8 @@ static rf_instr *digamma(const site *s, rf_instr *x) {
     less = OP(FMA, less, square, times(s, step, 0.5));
     for (int i = SHIFT - 1; i >= 0; i--) less = OP(ADD, less, over(s, 1, plus(s, z, i)));
     rf_instr *direct = OP(SUB, OP(LOG, far), less);
-    rf_instr *pole = over(s, M_PI, OP(TAN, times(s, OP(SUB, x, OP(RINT, x)), M_PI)));
+    rf_instr *angle = times(s, OP(SUB, x, OP(RINT, x)), M_PI), *sine = OP(SIN, angle);
+    rf_instr *pole = OP(DIV, times(s, OP(COS, angle), M_PI), sine);
     return OP(SELECT, reflects, OP(SUB, direct, pole), direct);
 }
 

@@ -17,7 +17,7 @@ typedef RF_LIST(load_group *) group_list;
 struct rf_shadows {
     rf_frame *frame;
     rf_activity active;
-    const rf_origin *origins;
+    const rf_variance *variances;
     rf_object **of;        // By object.
     group_list *groups;    // By object, for globals that are only read.
     load_group **group_of; // By id.
@@ -56,7 +56,7 @@ static void group_load(const rf_instr *load, void *context) {
     rf_arena *arena = s->frame->b.arena;
     group_list *groups = &s->groups[object->id];
     const rf_instr *index = record_of(load->args[0]);
-    const rf_instr *key = s->origins[index->id] == RF_FROM_POSITION ? index : NULL;
+    const rf_instr *key = s->variances[index->id] == RF_FROM_POSITION ? index : NULL;
     int i = 0;
     while (i < groups->count && i < MOST_PARTS && groups->at[i]->key != key) i++;
     if (i == groups->count) {
@@ -80,7 +80,7 @@ const rf_shadows *rf_shadows_new(rf_frame *f, const rf_func *func, rf_activity a
     rf_shadows *s = RF_NEW(b->arena, rf_shadows, 1);
     *s = (rf_shadows){.frame = f,
                       .active = active,
-                      .origins = rf_find_origins(b->arena, func, f->primal_globals),
+                      .variances = rf_find_variances(b->arena, func, f->primal_globals),
                       .of = RF_NEW(b->arena, rf_object *, (size_t)func->objects.count),
                       .groups = RF_NEW(b->arena, group_list, (size_t)func->objects.count),
                       .group_of = RF_NEW(b->arena, load_group *, (size_t)func->value_count)};
@@ -122,7 +122,7 @@ static rf_instr *is_alone(rf_reverser *r, const rf_instr *load) {
     if (group && group->index) {
         int64_t size;
         const rf_instr *record = beside_constant(group->index, RF_OP_MUL, &size);
-        return rf_is_distinct(&r->c, r->shadows->origins, record && size ? record : group->index);
+        return rf_is_distinct(&r->c, r->shadows->variances, record && size ? record : group->index);
     }
     bool alone = !group && (load->object->space == RF_SPACE_PRIVATE || is_owned(load));
     return rf_ir_int(r->c.b, RF_BOOL, alone);
@@ -152,26 +152,26 @@ static void reverse_write(rf_reverser *r, const rf_instr *write) {
 }
 
 // A mask that is surely the same throughout the warp, such as one that a loop halves.
-static bool is_common(const rf_origin *origins, const rf_instr *value, const rf_instr *assumed) {
-    if (origins[value->id] == RF_FROM_PARAMS || value == assumed) return true;
+static bool is_common(const rf_variance *variances, const rf_instr *value, const rf_instr *assumed) {
+    if (variances[value->id] == RF_FROM_PARAMS || value == assumed) return true;
     const rf_instr *loop = value->region->owner;
     if (value->op == RF_OP_PARAM && !assumed) {
         int position = (int)value->bits - (loop->op == RF_OP_FOR);
         if (position < 0)
-            return is_common(origins, loop->args[0], value) &&
-                   is_common(origins, loop->args[2], value);
-        return is_common(origins, rf_carried_by(loop).initial[position], value) &&
-               is_common(origins, loop->body[0]->last->args[position], value);
+            return is_common(variances, loop->args[0], value) &&
+                   is_common(variances, loop->args[2], value);
+        return is_common(variances, rf_carried_by(loop).initial[position], value) &&
+               is_common(variances, loop->body[0]->last->args[position], value);
     }
     if (value->op == RF_OP_RESULT && value->target->op == RF_OP_IF) {
         const rf_instr *branch = value->target;
-        return is_common(origins, branch->args[0], assumed) &&
-               is_common(origins, branch->body[0]->last->args[value->bits], assumed) &&
-               is_common(origins, branch->body[1]->last->args[value->bits], assumed);
+        return is_common(variances, branch->args[0], assumed) &&
+               is_common(variances, branch->body[0]->last->args[value->bits], assumed) &&
+               is_common(variances, branch->body[1]->last->args[value->bits], assumed);
     }
     bool common = rf_ops[value->op].effect == RF_PURE && value->arg_count;
     for (int i = 0; common && i < value->arg_count; i++)
-        common = is_common(origins, value->args[i], assumed);
+        common = is_common(variances, value->args[i], assumed);
     return common;
 }
 
@@ -199,7 +199,7 @@ static void reverse_shuffle(rf_reverser *r, const rf_instr *shuffle, rf_instr *c
     rf_builder *b = r->c.b;
     rf_instr *which = rf_copied(&r->c, shuffle->args[1]);
     bool swaps =
-        shuffle->op == RF_OP_SHUFFLE_XOR && is_common(r->shadows->origins, shuffle->args[1], NULL);
+        shuffle->op == RF_OP_SHUFFLE_XOR && is_common(r->shadows->variances, shuffle->args[1], NULL);
     rf_add_cotangent(r, shuffle->args[0],
                      swaps ? rf_ir_shuffle_xor(b, cotangent, which)
                            : collect(b, shuffle, which, cotangent));
