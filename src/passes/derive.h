@@ -59,11 +59,11 @@ typedef enum {
 typedef struct {
     rf_role role;
     int index;
-} rf_binding;
+} rf_role_binding;
 
 typedef struct {
     rf_grid_kernel kernel; // For the primal's grid, blocks included.
-    const rf_binding *globals, *params, *results;
+    const rf_role_binding *globals, *params, *results;
 } rf_bound_kernel;
 
 // In both kernels the primal's globals and params come first, all of them and in order. Results of

@@ -53,7 +53,8 @@ values gradient(const rf_func *func, values args) {
 // Fixed numbers in [0.5, 1.5), with no pattern that could hide a mix-up.
 static values weights(int salt) {
     values w;
-    for (int i = 0; i < MOST_VALUES; i++) w.at[i] = 0.5 + fmod((i + 1) * (0.618034 + salt * M_PI), 1);
+    for (int i = 0; i < MOST_VALUES; i++)
+        w.at[i] = 0.5 + fmod((i + 1) * (0.618034 + salt * M_PI), 1);
     return w;
 }
 
@@ -68,7 +69,8 @@ static values joined(values first, int count, values second) {
     return first;
 }
 
-static double along(const rf_func *func, values args, values direction, double step, values weight) {
+static double along(const rf_func *func, values args, values direction, double step,
+                    values weight) {
     for (int i = 0; i < MOST_VALUES; i++) args.at[i] += step * direction.at[i];
     return dot(call(func, args), weight, func->result_count);
 }
@@ -88,7 +90,8 @@ static bool check_difference(const rf_func *func, values args, values direction,
 bool check_derivatives(const rf_func *func, values args, int order) {
     int count = func->body.params.count;
     values direction = weights(2 * order), weight = weights(2 * order + 1);
-    values forward_args = joined(args, count, direction), reverse_args = joined(args, count, weight);
+    values forward_args = joined(args, count, direction),
+           reverse_args = joined(args, count, weight);
     const rf_func *tangent = tangent_of(func), *adjoint = adjoint_of(func);
     double forward = dot(call(tangent, forward_args), weight, func->result_count);
     if (!isfinite(forward + dot(call(func, args), weight, func->result_count))) return false;

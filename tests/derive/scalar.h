@@ -17,8 +17,8 @@ typedef struct {
 extern rf_arena arena;
 
 // A test whose body is a job, with `arena` to work in.
-#define JOB_TEST(name)                              \
-    static void name##_job(void *context);          \
+#define JOB_TEST(name)                               \
+    static void name##_job(void *context);           \
     TEST(name) { expect_success(name##_job, NULL); } \
     static void name##_job(void *context __attribute__((unused)))
 void expect_success(void (*job)(void *), void *context);

@@ -36,14 +36,19 @@ JOB_TEST(corners_follow_the_conventions) {
     const struct {
         rf_op op;
         values at, want;
-    } cases[] = {
-        {RF_OP_MAX, {{2, 2}}, {{0.5, 0.5}}},    {RF_OP_MIN, {{2, 2}}, {{0.5, 0.5}}},
-        {RF_OP_FMAX, {{2, 2}}, {{0.5, 0.5}}},   {RF_OP_FMIN, {{NAN, 2}}, {{0, 1}}},
-        {RF_OP_ABS, {{0}}, {{0}}},              {RF_OP_HYPOT, {{0, 0}}, {{0, 0}}},
-        {RF_OP_ATAN2, {{0, 0}}, {{0, 0}}},      {RF_OP_POW, {{0, 3}}, {{0, 0}}},
-        {RF_OP_POW, {{0, 1}}, {{1, 0}}},        {RF_OP_SQRT, {{0}}, {{INFINITY}}},
-        {RF_OP_RSQRT, {{4}}, {{-1 / 16.0}}},    {RF_OP_MUL, {{0, INFINITY}}, {{INFINITY, 0}}},
-        {RF_OP_CHAIN, {{0, 3, 1}}, {{3, 0, 1}}}};
+    } cases[] = {{RF_OP_MAX, {{2, 2}}, {{0.5, 0.5}}},
+                 {RF_OP_MIN, {{2, 2}}, {{0.5, 0.5}}},
+                 {RF_OP_FMAX, {{2, 2}}, {{0.5, 0.5}}},
+                 {RF_OP_FMIN, {{NAN, 2}}, {{0, 1}}},
+                 {RF_OP_ABS, {{0}}, {{0}}},
+                 {RF_OP_HYPOT, {{0, 0}}, {{0, 0}}},
+                 {RF_OP_ATAN2, {{0, 0}}, {{0, 0}}},
+                 {RF_OP_POW, {{0, 3}}, {{0, 0}}},
+                 {RF_OP_POW, {{0, 1}}, {{1, 0}}},
+                 {RF_OP_SQRT, {{0}}, {{INFINITY}}},
+                 {RF_OP_RSQRT, {{4}}, {{-1 / 16.0}}},
+                 {RF_OP_MUL, {{0, INFINITY}}, {{INFINITY, 0}}},
+                 {RF_OP_CHAIN, {{0, 3, 1}}, {{3, 0, 1}}}};
     for (int i = 0; i < RF_LEN(cases); i++) {
         rf_op op = cases[i].op;
         values got = gradient(operation(op, RF_F64), cases[i].at);
@@ -68,7 +73,8 @@ JOB_TEST(lgamma_gives_the_polygamma_functions) {
     for (int order = 0; order < RF_LEN(want); order++) {
         func = rf_adjoint(&arena, func, (bool[MOST_VALUES]){true});
         for (int i = 0; i < RF_LEN(at); i++)
-            expect_close(func->name, call(func, VALUES(at[i], 1, 1, 1)).at[0], want[order][i], 1e-13);
+            expect_close(func->name, call(func, VALUES(at[i], 1, 1, 1)).at[0], want[order][i],
+                         1e-13);
     }
 }
 

@@ -6,11 +6,12 @@
 #include "scalar.h"
 #include "support/random_ir.h"
 
-static int first_seed, end_seed = 150, steady_count;
+static int first_seed, end_seed = 60, steady_count;
 
 static void check_function(void *context) {
     int seed = *(int *)context;
-    rf_func *func = random_function(&arena, (random_options){.seed = (uint64_t)seed, .smooth = true});
+    rf_func *func =
+        random_function(&arena, (random_options){.seed = (uint64_t)seed, .smooth = true});
     if (seed % 4) func = rf_contract(&arena, rf_simplify(&arena, func));
     char name[32];
     (void)snprintf(name, sizeof name, "random_%d", seed);

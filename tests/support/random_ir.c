@@ -330,13 +330,15 @@ static rf_instr *smooth_digest(generator *g) {
     for (int i = 1; i < g->objects.count; i++)
         for (int k = 0; k < g->objects.at[i]->count && below(g, 8); k++) {
             rf_instr *element = rf_ir_load(g->b, g->objects.at[i], integer(g, k), 1, NULL);
-            if (element->type == RF_F64) sum = rf_ir_op(g->b, FMA, element, constant(g, RF_F64), sum);
+            if (element->type == RF_F64)
+                sum = rf_ir_op(g->b, FMA, element, constant(g, RF_F64), sum);
         }
     return sum;
 }
 
 rf_func *random_function(rf_arena *arena, random_options options) {
-    generator g = {.builder = rf_ir_begin(arena, "random"), .b = &g.builder, .smooth = options.smooth};
+    generator g = {
+        .builder = rf_ir_begin(arena, "random"), .b = &g.builder, .smooth = options.smooth};
     g.state = rf_hash(&options.seed, sizeof options.seed);
     for (int i = 0; i < RANDOM_PARAMS; i++)
         keep(&g, 1, (rf_instr *[]){rf_ir_param(g.b, g.smooth ? RF_F64 : any_type(&g))});

@@ -33,10 +33,11 @@ static void trace(const rf_instr *instr, void *context) {
     bool position =
         instr->op == RF_OP_THREAD_ID || instr->op == RF_OP_BLOCK_ID || instr->op == RF_OP_GLOBAL_ID;
     rf_variance variance = !repeatable ? RF_FROM_ANYTHING
-                       : position  ? RF_FROM_POSITION
-                                   : RF_FROM_PARAMS;
+                           : position  ? RF_FROM_POSITION
+                                       : RF_FROM_PARAMS;
     for (int i = 0; i < instr->arg_count; i++)
-        if (t->variances[instr->args[i]->id] > variance) variance = t->variances[instr->args[i]->id];
+        if (t->variances[instr->args[i]->id] > variance)
+            variance = t->variances[instr->args[i]->id];
     t->variances[instr->id] = object && variance == RF_FROM_POSITION ? RF_FROM_ANYTHING : variance;
     for (int i = 0; i < instr->result_count; i++)
         t->variances[instr->results[i]->id] = RF_FROM_ANYTHING;

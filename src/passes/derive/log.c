@@ -166,9 +166,9 @@ static bool write_entry(rf_copier *c, const rf_instr *instr) {
     return true;
 }
 
-rf_instr **rf_write_log(rf_frame *f, const rf_log *log, rf_object *const *storage) {
+rf_instr **rf_write_log(rf_derivation *f, const rf_log *log, rf_object *const *storage) {
     keeper k = new_keeper(&f->b, log, storage);
-    rf_copier c = rf_frame_copier(f, log->func);
+    rf_copier c = rf_derivation_copier(f, log->func);
     c.rewrite = write_entry;
     c.context = &k;
     RF_EACH_INSTR (instr, &log->func->body)

@@ -6,7 +6,7 @@
 #ifndef RF_PASSES_DERIVE_LOG_H
 #define RF_PASSES_DERIVE_LOG_H
 
-#include "passes/derive/frame.h"
+#include "passes/derive/derivation.h"
 
 // The entries of one type.
 typedef struct {
@@ -27,7 +27,7 @@ rf_log rf_plan_log(rf_arena *arena, const rf_func *func, rf_activity active);
 
 // Builds the primal's run, into `storage` for each column. If that is NULL, it only counts. Gives
 // the number of entries in each column.
-rf_instr **rf_write_log(rf_frame *f, const rf_log *log, rf_object *const *storage);
+rf_instr **rf_write_log(rf_derivation *f, const rf_log *log, rf_object *const *storage);
 
 // The function with one more global for each column, after the primal's. An active value is the sum
 // of its entry and the original operation, which is kept for its adjoint but must be run as -0.

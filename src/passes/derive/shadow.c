@@ -15,7 +15,7 @@ typedef struct {
 typedef RF_LIST(load_group *) group_list;
 
 struct rf_shadows {
-    rf_frame *frame;
+    rf_derivation *frame;
     rf_activity active;
     const rf_variance *variances;
     rf_object **of;        // By object.
@@ -61,7 +61,7 @@ static void group_load(const rf_instr *load, void *context) {
     while (i < groups->count && i < MOST_PARTS && groups->at[i]->key != key) i++;
     if (i == groups->count) {
         load_group group = {key, index, s->of[object->id]};
-        if (i) group.shadow = rf_frame_shadow(s->frame, object, RF_ROLE_PART);
+        if (i) group.shadow = rf_derivation_shadow(s->frame, object, RF_ROLE_PART);
         RF_PUSH(arena, *groups, rf_clone(arena, &group, 1, sizeof group));
     }
     s->group_of[load->id] = groups->at[i];
@@ -75,7 +75,7 @@ static void zero_together(rf_builder *b, rf_object *shared) {
     rf_ir_close(b);
 }
 
-const rf_shadows *rf_shadows_new(rf_frame *f, const rf_func *func, rf_activity active) {
+const rf_shadows *rf_shadows_new(rf_derivation *f, const rf_func *func, rf_activity active) {
     rf_builder *b = &f->b;
     rf_shadows *s = RF_NEW(b->arena, rf_shadows, 1);
     *s = (rf_shadows){.frame = f,
@@ -87,7 +87,8 @@ const rf_shadows *rf_shadows_new(rf_frame *f, const rf_func *func, rf_activity a
     bool shares = false;
     for (int i = 0; i < func->objects.count; i++) {
         if (!active.objects[i]) continue;
-        rf_object *shadow = s->of[i] = rf_frame_shadow(f, func->objects.at[i], RF_ROLE_DERIVATIVE);
+        rf_object *shadow = s->of[i] =
+            rf_derivation_shadow(f, func->objects.at[i], RF_ROLE_DERIVATIVE);
         if (shadow->space == RF_SPACE_PRIVATE)
             rf_copy_row(b, shadow->count, shadow, NULL, NULL, NULL);
         if (shadow->space == RF_SPACE_SHARED) zero_together(b, shadow);
@@ -152,7 +153,8 @@ static void reverse_write(rf_reverser *r, const rf_instr *write) {
 }
 
 // A mask that is surely the same throughout the warp, such as one that a loop halves.
-static bool is_common(const rf_variance *variances, const rf_instr *value, const rf_instr *assumed) {
+static bool is_common(const rf_variance *variances, const rf_instr *value,
+                      const rf_instr *assumed) {
     if (variances[value->id] == RF_FROM_PARAMS || value == assumed) return true;
     const rf_instr *loop = value->region->owner;
     if (value->op == RF_OP_PARAM && !assumed) {
@@ -198,8 +200,8 @@ static rf_instr *collect(rf_builder *b, const rf_instr *shuffle, rf_instr *which
 static void reverse_shuffle(rf_reverser *r, const rf_instr *shuffle, rf_instr *cotangent) {
     rf_builder *b = r->c.b;
     rf_instr *which = rf_copied(&r->c, shuffle->args[1]);
-    bool swaps =
-        shuffle->op == RF_OP_SHUFFLE_XOR && is_common(r->shadows->variances, shuffle->args[1], NULL);
+    bool swaps = shuffle->op == RF_OP_SHUFFLE_XOR &&
+                 is_common(r->shadows->variances, shuffle->args[1], NULL);
     rf_add_cotangent(r, shuffle->args[0],
                      swaps ? rf_ir_shuffle_xor(b, cotangent, which)
                            : collect(b, shuffle, which, cotangent));

@@ -6,11 +6,11 @@
 #ifndef RF_PASSES_DERIVE_SHADOW_H
 #define RF_PASSES_DERIVE_SHADOW_H
 
-#include "passes/derive/frame.h"
+#include "passes/derive/derivation.h"
 #include "passes/derive/reverse.h"
 
 // Makes them, and zeroes those that are not global.
-const rf_shadows *rf_shadows_new(rf_frame *f, const rf_func *func, rf_activity active);
+const rf_shadows *rf_shadows_new(rf_derivation *f, const rf_func *func, rf_activity active);
 
 // Of an active access or shuffle, or a barrier.
 void rf_reverse_effect(rf_reverser *r, const rf_instr *instr);

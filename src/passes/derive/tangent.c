@@ -1,6 +1,6 @@
 // Forward mode. Each active value is followed by its tangent, constructs and jumps pass tangents
 // after their own values, and each active object has a shadow that is accessed as it is.
-#include "passes/derive/frame.h"
+#include "passes/derive/derivation.h"
 #include "passes/derive/rules.h"
 #include "passes/passes.h"
 
@@ -124,23 +124,24 @@ rf_kernel_derivative rf_kernel_tangent(rf_arena *arena, const rf_grid_kernel *ke
                                        rf_kernel_activity activity) {
     rf_check_combines(kernel, activity.results);
     const rf_func *func = rf_prune(arena, kernel->func); // Which puts the globals first.
-    rf_frame *f = rf_frame_new(arena, kernel, "tangent");
+    rf_derivation *f = rf_derivation_new(arena, kernel, "tangent");
     deriver d = {.active = rf_find_activity(arena, func, f->primal_globals, activity),
                  .results = activity.results,
                  .tangents = RF_NEW(arena, rf_instr *, (size_t)func->value_count),
                  .shadows = RF_NEW(arena, rf_object *, (size_t)func->objects.count)};
     for (int i = 0; i < func->objects.count; i++)
         if (d.active.objects[i])
-            d.shadows[i] = rf_frame_shadow(f, func->objects.at[i], RF_ROLE_DERIVATIVE);
+            d.shadows[i] = rf_derivation_shadow(f, func->objects.at[i], RF_ROLE_DERIVATIVE);
     for (int i = 0; i < func->body.params.count; i++) {
         const rf_instr *param = func->body.params.at[i];
-        if (rf_marked(activity.params, i)) d.tangents[param->id] = rf_frame_seed(f, param->type, i);
+        if (rf_marked(activity.params, i))
+            d.tangents[param->id] = rf_derivation_seed(f, param->type, i);
     }
     for (int i = 0; i < func->result_count; i++)
-        if (rf_marked(activity.results, i)) rf_frame_result(f, RF_ROLE_DERIVATIVE, i);
-    rf_copier c = rf_frame_copier(f, func);
+        if (rf_marked(activity.results, i)) rf_derivation_result(f, RF_ROLE_DERIVATIVE, i);
+    rf_copier c = rf_derivation_copier(f, func);
     c.rewrite = derive;
     c.context = &d;
     rf_copy_region(&c, &func->body);
-    return (rf_kernel_derivative){.main = rf_frame_finish(f, RF_OP_ADD)};
+    return (rf_kernel_derivative){.main = rf_derivation_finish(f, RF_OP_ADD)};
 }
