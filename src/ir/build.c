@@ -77,6 +77,11 @@ rf_instr *rf_ir_param(rf_builder *b, rf_dtype type) {
     return add_param(b, &b->func->body, type, 1);
 }
 
+void rf_ir_name(rf_builder *b, rf_instr *value, const char *name) {
+    if (name && value->op == RF_OP_PARAM && !value->text)
+        value->text = rf_clone_text(b->arena, name, strlen(name));
+}
+
 rf_object *rf_ir_object(rf_builder *b, rf_object object) {
     object.id = b->func->objects.count;
     object.written = false;

@@ -53,10 +53,12 @@ rf_instr *rf_copy_open(rf_copier *c, const rf_instr *old, int count, rf_instr *c
 }
 
 void rf_copy_bind(rf_copier *c, int count, rf_instr *const *old, rf_instr *const *values) {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         c->values[old[i]->id] =
             values ? values[i]
                    : rf_ir_splat(c->b, rf_ir_const(c->b, old[i]->type, 0), old[i]->lanes);
+        rf_ir_name(c->b, c->values[old[i]->id], old[i]->text);
+    }
 }
 
 static void copy_construct(rf_copier *c, const rf_instr *old, rf_instr **args) {

@@ -41,6 +41,7 @@ typedef struct {
     const void *data;
     const char *name; // For people; may be NULL.
     bool written;     // Kept up by the builder.
+    bool per_trip;    // A private one declared in a parallel loop, whose trips do not share it.
 } rf_object;
 
 // An instruction, and the value that it gives.
@@ -53,7 +54,7 @@ struct rf_instr {
     rf_instr **args;
     uint64_t bits;      // CONST: the value. PARAM, RESULT: its position. Otherwise see build.h.
     rf_object *object;  // Of a memory operation.
-    const char *text;   // Of a PRINT or FAIL.
+    const char *text;   // Of a PRINT or FAIL. Of a loop's PARAM, its variable's name, if known.
     rf_instr *target;   // Of a jump, where NULL is the function; for a RESULT, its construct.
     rf_region *body[2]; // Of a construct; only IF has the second.
     rf_instr **results; // Of a construct.

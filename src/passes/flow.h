@@ -19,6 +19,10 @@ static inline bool rf_is_loop(const rf_instr *instr) {
     return instr->op == RF_OP_LOOP || instr->op == RF_OP_FOR;
 }
 
+static inline bool rf_is_parallel(const rf_instr *instr) {
+    return instr->op == RF_OP_FOR && instr->bits & RF_FOR_PARALLEL;
+}
+
 static inline bool rf_is_exit_of(const rf_instr *instr, const rf_instr *construct) {
     return instr->op == RF_OP_EXIT && instr->target == construct;
 }

@@ -8,7 +8,7 @@ enum { MOST_ELEMENTS = 4096 };
 
 // One element of an object.
 typedef struct {
-    rf_dtype type;
+    const rf_object *object;
     const rf_instr *first_access, *last_access, *last_load;
     int begins, ends; // Outside these positions its value does not matter.
     int last_store;   // Among those seen so far.
@@ -59,7 +59,7 @@ static void note_access(const rf_instr *instr, void *context) {
     variable *v = variable_of(p, instr);
     if (!v) return;
     if (!v->first_access) {
-        *v = (variable){.type = instr->object->type, .first_access = instr};
+        *v = (variable){.object = instr->object, .first_access = instr};
         RF_PUSH(p->arena, p->all, v);
     }
     v->last_access = instr;
@@ -94,7 +94,7 @@ static void note_store(const rf_instr *instr, void *context) {
 }
 
 static rf_instr *value_of(rf_builder *b, const variable *v) {
-    return v->value ? v->value : rf_ir_const(b, v->type, 0);
+    return v->value ? v->value : rf_ir_const(b, v->object->type, 0);
 }
 
 static void assign(promoter *p, variable *v, rf_instr *value) {
@@ -113,8 +113,10 @@ static rf_instr **args_with(rf_copier *c, const rf_instr *instr, variable_list a
 static void receive(rf_copier *c, int count, rf_instr *const *old, variable_list added,
                     rf_instr *const *values) {
     rf_copy_bind(c, count, old, values);
-    for (int i = 0; values && i < added.count; i++)
+    for (int i = 0; values && i < added.count; i++) {
         assign(c->context, added.at[i], values[count + i]);
+        rf_ir_name(c->b, values[count + i], added.at[i]->object->name);
+    }
 }
 
 static void copy_construct(rf_copier *c, const rf_instr *old) {
