@@ -216,6 +216,8 @@ static bool resolve(call *c, meaning *out) {
     bool has_suffix = length > 1 && strchr("fl", c->name[length - 1]);
     if (has_suffix) memcpy(stem, c->name, length - 1);
     if (find_exactly(c->name, out)) return true;
+    if (c->p->unit->shipped && is_among(c->name, "chain"))
+        return (out->operation = &rf_ops[RF_OP_CHAIN]);
     if (!has_suffix || !find_exactly(stem, out)) {
         if (find_shipped(c->name, out)) return true;
         if (!has_suffix || !find_shipped(stem, out)) return false;

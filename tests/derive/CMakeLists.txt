@@ -1,4 +1,4 @@
-foreach(name operations random functions)
+foreach(name operations random functions library)
   target_sources(test_derive_${name} PRIVATE scalar.c)
 endforeach()
 target_sources(test_derive_random PRIVATE ../support/random_ir.c)

@@ -6,7 +6,8 @@ static _Bool rounded_up(rf_elem rest, rf_elem b) { return rest != 0 && (rest < 0
 
 rf_elem rf_floor_remainder(rf_elem a, rf_elem b) {
     rf_elem rest = fmod(a, b);
-    return rounded_up(rest, b) ? rest + b : copysign(rest, b);
+    // Zero takes the sign of b, without the corner that copysign would give the derivative.
+    return rounded_up(rest, b) ? rest + b : b < 0 ? -(0 - rest) : rest + 0;
 }
 
 // Not floor(a / b), whose division can round up to a whole number: 1 over 0.1 must give 9.
@@ -19,6 +20,8 @@ rf_elem rf_floor_quotient(rf_elem a, rf_elem b) {
 }
 
 rf_elem rf_log_of_sum(rf_elem a, rf_elem b) {
-    rf_elem gap = a == b ? 0 : fabs(a - b); // Equal infinities have no difference.
-    return fmax(a, b) + log1p(exp(-gap));
+    // With fmax and fabs, the second derivative would be wrong at a tie.
+    rf_elem high = a < b ? b : a, low = a < b ? a : b;
+    rf_elem gap = isinf(a) && a == b ? 0 : high - low; // Equal infinities have no difference.
+    return high + log1p(exp(-gap));
 }

@@ -1,5 +1,8 @@
 // The functions of <complex.h>, and the further ones that arrays have. Infinities, NaN, signed
 // zeros and branch cuts follow Annex G of the C standard. Throughout, z is x + iy.
+//
+// These are differentiated as they are written. So wherever a function is smooth, no case may give
+// a constant for what varies, and fabs, fmax and copysign, which have corners, may not touch it.
 #include "front/kernels/host.h"
 
 static rf_elem by_type(double for_float, double for_double) {
@@ -10,6 +13,8 @@ static rf_elem epsilon(void) { return by_type(0x1p-23, 0x1p-52); }
 static rf_elem exp_limit(void) { return by_type(88, 709); } // exp of this does not overflow.
 static rf_elem ln2(void) { return (rf_elem)0.69314718055994530942; }
 static rf_elem half_pi(void) { return (rf_elem)1.57079632679489661923; }
+
+static rf_elem side_of(rf_elem x) { return copysign((rf_elem)1, x); }
 
 static rf_complex_elem make(rf_elem x, rf_elem y) { return __builtin_complex(x, y); }
 static rf_complex_elem times_i(rf_complex_elem z) { return make(-cimag(z), creal(z)); }
@@ -52,8 +57,8 @@ rf_complex_elem rf_cproj(rf_complex_elem z) {
 rf_complex_elem rf_csign(rf_complex_elem z) {
     rf_elem x = creal(z), y = cimag(z);
     if (x == 0 && y == 0) return make(0, 0);
-    if (isinf(x) && !isinf(y)) return make(copysign((rf_elem)1, x), 0);
-    if (isinf(y) && !isinf(x)) return make(0, copysign((rf_elem)1, y));
+    if (isinf(x) && !isinf(y)) return make(side_of(x), 0);
+    if (isinf(y) && !isinf(x)) return make(0, side_of(y));
     z = scaled(z, safe_scale(z));
     rf_elem size = rf_cabs(z);
     return make(creal(z) / size, cimag(z) / size);
@@ -93,14 +98,15 @@ rf_complex_elem rf_csqrt(rf_complex_elem z) {
     rf_elem x = creal(z), y = cimag(z), scale = safe_scale(z);
     if (isinf(y)) return make(fabs(y), y);
     // Of the two parts, this one comes without cancellation.
-    rf_elem major = sqrt((fabs(x) * scale + rf_cabs(scaled(z, scale))) / 2) / sqrt(scale);
-    rf_elem minor = major == 0 ? 0 : fabs(y) / (2 * major);
-    return x < 0 ? make(minor, copysign(major, y)) : make(major, copysign(minor, y));
+    rf_elem major = sqrt(((x < 0 ? -x : x) * scale + rf_cabs(scaled(z, scale))) / 2) / sqrt(scale);
+    rf_elem minor = major == 0 ? y : y / (2 * major);
+    return x < 0 ? scaled(make(minor, major), side_of(y)) : make(major, minor);
 }
 
 // |z|^2 - 1, with the rounding errors of the squares put back, since near 1 all else cancels.
 static rf_elem norm_less_one(rf_complex_elem z) {
-    rf_elem major = larger_part(z), minor = fmin(fabs(creal(z)), fabs(cimag(z)));
+    _Bool wide = fabs(creal(z)) >= fabs(cimag(z));
+    rf_elem major = wide ? creal(z) : cimag(z), minor = wide ? cimag(z) : creal(z);
     rf_elem p = major * major, q = minor * minor, half = (rf_elem)0.5;
     rf_elem rounded = p < half ? (p - half) + (q - half) : (p - 1) + q;
     return rounded + fma(major, major, -p) + fma(minor, minor, -q);
@@ -136,7 +142,8 @@ static rf_elem times_exp(rf_elem factor, rf_elem x) {
     rf_elem limit = exp_limit(), most = exp(limit);
     _Bool once = x > limit, twice = x > 2 * limit;
     rf_elem rest = exp(x - (twice ? 2 * limit : once ? limit : 0));
-    return factor == 0 ? factor : factor * (once ? most : 1) * (twice ? most : 1) * rest;
+    rf_elem whole = factor * (once ? most : 1) * (twice ? most : 1) * rest;
+    return factor == 0 && isnan(whole) ? factor : whole;
 }
 
 rf_complex_elem rf_cexp(rf_complex_elem z) {
@@ -161,14 +168,26 @@ static rf_complex_elem whole_power(rf_complex_elem z, int n) {
     return power;
 }
 
+// sum + z w, which is just sum if w is 0.
+static rf_complex_elem plus_product(rf_complex_elem sum, rf_complex_elem z, rf_complex_elem w) {
+    rf_elem x = creal(z), y = cimag(z), u = creal(w), v = cimag(w);
+    return make(chain(x, u, chain(y, -v, creal(sum))), chain(x, v, chain(y, u, cimag(sum))));
+}
+
 rf_complex_elem rf_cpow(rf_complex_elem z, rf_complex_elem w) {
     rf_elem u = creal(w), v = cimag(w);
-    if (u == 0 && v == 0) return make(1, 0);
-    if (creal(z) == 0 && cimag(z) == 0 && u > 0) return make(0, 0);
+    _Bool vanishes = creal(z) == 0 && cimag(z) == 0 && u > 0;
+    if (v != 0 || !(fabs(u) < 100) || u != trunc(u))
+        return vanishes ? make(0, 0) : rf_cexp(product(w, rf_clog(z)));
+
     // Multiplying is exact where it can be: i squared is -1.
-    if (v == 0 && fabs(u) < 100 && u == trunc(u))
-        return whole_power(u < 0 ? rf_creciprocal(z) : z, (int)u);
-    return rf_cexp(product(w, rf_clog(z)));
+    rf_complex_elem power =
+        u == 0 ? make(1, 0) : whole_power(u < 0 ? rf_creciprocal(z) : z, (int)u);
+    if (vanishes) power = make(creal(power) + 0, cimag(power) + 0); // Positive zeros.
+    // The factor z^(w - trunc(u)) is 1, but it gives the derivatives by w.
+    rf_complex_elem rest = plus_product(make(0, 0), rf_clog(z), make(u - trunc(u), v));
+    rf_elem size = exp(creal(rest));
+    return plus_product(power, power, make(size * cos(cimag(rest)) - 1, size * sin(cimag(rest))));
 }
 
 // ---- Hyperbolic and trigonometric functions
@@ -177,8 +196,8 @@ rf_complex_elem rf_cpow(rf_complex_elem z, rf_complex_elem w) {
 static rf_complex_elem hyperbolic(rf_elem x, rf_elem a, rf_elem b) {
     _Bool large = fabs(x) > exp_limit();
     rf_elem near = large ? copysign(exp_limit(), x) : x;
-    rf_elem even = a == 0 ? a : a * cosh(near);
-    rf_elem odd = b == 0 ? b * copysign((rf_elem)1, x) : x == 0 && isnan(b) ? x : b * sinh(near);
+    rf_elem even = a == 0 && isnan(x) ? a : a * cosh(near);
+    rf_elem odd = b == 0 && isnan(x) ? b * side_of(x) : x == 0 && isnan(b) ? x : b * sinh(near);
     if (!large) return make(even, odd);
     rf_elem beyond = fabs(x) - exp_limit();
     return make(times_exp(even, beyond), times_exp(odd, beyond));
@@ -199,13 +218,14 @@ rf_complex_elem rf_csinh(rf_complex_elem z) {
 
 rf_complex_elem rf_ctanh(rf_complex_elem z) {
     rf_elem x = creal(z), y = cimag(z), sine = sin(y), cosine = cos(y);
-    if (isinf(x) && !isfinite(y)) return make(copysign((rf_elem)1, x), copysign((rf_elem)0, y));
+    if (isinf(x) && !isfinite(y)) return make(side_of(x), copysign((rf_elem)0, y));
     if (fabs(x) > 20 && isfinite(y)) { // The real part has rounded to 1.
         rf_elem decay = exp(-fabs(x));
-        return make(copysign((rf_elem)1, x), 4 * sine * cosine * decay * decay);
+        return make(side_of(x), 4 * sine * cosine * decay * decay);
     }
     rf_elem odd = sinh(x), divisor = odd * odd + cosine * cosine;
-    return make(x == 0 ? x : odd * cosh(x) / divisor, y == 0 ? y : sine * cosine / divisor);
+    return make(x == 0 && !isfinite(y) ? x : odd * cosh(x) / divisor,
+                y == 0 && isnan(x) ? y : sine * cosine / divisor);
 }
 
 rf_complex_elem rf_ccos(rf_complex_elem z) { return rf_ccosh(times_i(z)); }
@@ -226,34 +246,34 @@ typedef struct {
 } arcs;
 
 static arcs arcs_of(rf_complex_elem z) {
-    rf_elem x = creal(z), y = fabs(cimag(z));
+    rf_elem x = creal(z), y = cimag(z) * side_of(cimag(z));
     if (is_large(z)) return (arcs){atan2(x, y), atan2(y, x), log_of_size(z) + ln2()};
     rf_complex_elem less = rf_csqrt(make(1 - x, y)), more = rf_csqrt(make(1 + x, y));
     rf_elem a = creal(less), b = cimag(less), c = creal(more), d = cimag(more);
     rf_elem imaginary = asinh(a * d + b * c);
-    if (x == 0) return (arcs){x, half_pi(), imaginary};
+    if (x == 0 && isnan(y)) return (arcs){x, half_pi(), imaginary};
     return (arcs){atan2(x, a * c + b * d), 2 * atan2(a, c), imaginary};
 }
 
 rf_complex_elem rf_casin(rf_complex_elem z) {
     arcs w = arcs_of(z);
-    return make(w.asin, copysign(w.imaginary, cimag(z)));
+    return make(w.asin, w.imaginary * side_of(cimag(z)));
 }
 
 rf_complex_elem rf_cacos(rf_complex_elem z) {
     arcs w = arcs_of(z);
-    return make(w.acos, -copysign(w.imaginary, cimag(z)));
+    return make(w.acos, -w.imaginary * side_of(cimag(z)));
 }
 
 rf_complex_elem rf_casinh(rf_complex_elem z) { return over_i(rf_casin(times_i(z))); }
 
 rf_complex_elem rf_cacosh(rf_complex_elem z) {
     arcs w = arcs_of(z);
-    return make(w.imaginary, copysign(w.acos, cimag(z)));
+    return make(w.imaginary, w.acos * side_of(cimag(z)));
 }
 
 rf_complex_elem rf_catanh(rf_complex_elem z) {
-    rf_elem x = fabs(creal(z)), y = cimag(z), real, imaginary;
+    rf_elem side = side_of(creal(z)), x = creal(z) * side, y = cimag(z), real, imaginary;
     if (is_large(z)) {
         rf_elem half_size = hypot(x / 2, y / 2);
         real = isinf(half_size) ? 0 : x / half_size / 4 / half_size;
@@ -263,7 +283,7 @@ rf_complex_elem rf_catanh(rf_complex_elem z) {
                                              : log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4;
         imaginary = atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2;
     }
-    return make(copysign(x == 0 ? x : real, creal(z)), imaginary);
+    return make((x == 0 && isnan(real) ? x : real) * side, imaginary);
 }
 
 rf_complex_elem rf_catan(rf_complex_elem z) { return over_i(rf_catanh(times_i(z))); }

@@ -11,4 +11,9 @@
 typedef RF_ELEM rf_elem;
 typedef RF_ELEM _Complex rf_complex_elem;
 
+// The IR's CHAIN.
+static inline rf_elem chain(rf_elem a, rf_elem b, rf_elem c) {
+    return a == 0 || b == 0 ? c : fma(a, b, c);
+}
+
 #endif

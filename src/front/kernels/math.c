@@ -35,7 +35,8 @@ int rf_ilogb(rf_elem x) {
 
 rf_elem rf_modf(rf_elem x, rf_elem *whole) {
     *whole = trunc(x);
-    return copysign(isinf(x) ? 0 : x - *whole, x);
+    // Zero takes the sign of x, without the corner that copysign would give the derivative.
+    return isinf(x) ? copysign((rf_elem)0, x) : signbit(x) ? -(*whole - x) : x - *whole;
 }
 
 rf_elem rf_fdim(rf_elem x, rf_elem y) { return x <= y ? 0 : x - y; }
