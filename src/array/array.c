@@ -3,11 +3,6 @@
 
 #include "graph/flush.h"
 
-static rf_node *hold(rf_node *node) {
-    node->handles++;
-    return rf_node_retain(node);
-}
-
 static void let_go(void *object) {
     rf_node *node = object;
     if (--node->handles == 0) {
@@ -29,8 +24,8 @@ rf_status rf_node_of(rf_array x, rf_node **out) {
 }
 
 rf_array rf_array_of(rf_node *node) {
-    rf_flush_watch(node, false);
-    return (rf_array){rf_handle_new(&array_kind, hold(node))};
+    rf_flush_tend(node, false);
+    return (rf_array){rf_handle_new(&array_kind, rf_node_pin(node))};
 }
 
 rf_array rf_read_only_array_of(rf_node *node) {
@@ -54,12 +49,12 @@ rf_status rf_array_write(rf_array x, rf_status status, rf_node *value) {
     if (!handle || handle->kind != &array_kind) return status;
     if (status != RF_OK) return handle->status = status;
     rf_node *old = handle->object;
-    handle->object = hold(value);
+    handle->object = rf_node_pin(value);
     old->variable = false;
     rf_flush_forget(old);
     let_go(old);
     value->variable = true;
-    rf_flush_watch(value, true);
+    rf_flush_tend(value, true);
     rf_flush(false);
     return RF_OK;
 }
@@ -96,7 +91,7 @@ void rf_scope_end(rf_scope *scope) {
 uint64_t rf_keep_(uint64_t id) {
     RF_ENTER_AS("rf_keep");
     const rf_handle *handle = rf_handle_peek(id);
-    if (handle && handle->kind == &array_kind) rf_flush_watch(handle->object, true);
+    if (handle && handle->kind == &array_kind) rf_flush_tend(handle->object, true);
     rf_handle_keep(id);
     return id;
 }

@@ -41,6 +41,7 @@ static rf_status put_part(rf_node **whole, rf_array array, int axis, bool stacks
     RF_TRY(rf_node_reshape(converted, &shape, &part));
     rf_window window = rf_window_whole(&shape);
     window.axis[axis].start = *start;
+    window.on_unset = true;
     *start += shape.dim[axis];
     rf_node *before = *whole;
     RF_TRY(rf_node_update(before, &window, part, whole));

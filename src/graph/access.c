@@ -47,7 +47,7 @@ rf_object *rf_global(rf_generator *g, const rf_node *node, bool record) {
             return g->globals.at[i];
     rf_object *object =
         rf_ir_object(&g->b, (rf_object){.type = record ? RF_I64 : rf_part_type(node->type)});
-    RF_PUSH(g->lasting, g->launch->globals, (rf_binding){step, record});
+    RF_PUSH(g->lasting, g->launch->globals, (rf_bound_step){step, record});
     RF_PUSH(g->b.arena, g->globals, object);
     return object;
 }

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/checkpoint.h"
 #include "graph/eval.h"
 #include "graph/fault.h"
+#include "graph/record.h"
 
 rf_status rf_node_call(const rf_call_request *request, rf_node **outputs) {
     size_t list_size = sizeof(rf_call) + (size_t)request->output_count * sizeof(rf_node *);
@@ -34,16 +36,27 @@ rf_status rf_node_call(const rf_call_request *request, rf_node **outputs) {
     return rf_out_of_memory();
 }
 
-rf_status rf_call_claim(const rf_node *call, int input, rf_span *out) {
-    rf_node *node = call->inputs[input];
+static rf_status take_buffer(rf_node *node, bool is_needed_later, rf_span *out) {
     RF_TRY(rf_evaluate(1, &node));
     rf_span span = node->as.stored.span;
-    if (node->refs > 1 || span.buffer->refs > 1 || span.buffer->mapped ||
+    if (is_needed_later || span.buffer->refs > 1 || span.buffer->mapped ||
         span.buffer->bytes != rf_node_bytes(node))
         return rf_node_duplicate(node, out);
     span.buffer->refs++;
     *out = span;
     return RF_OK;
+}
+
+rf_status rf_call_claim(const rf_node *call, int input, rf_span *out) {
+    rf_node *node = call->inputs[input], *twin;
+    // The call's reference and the pin that it runs under.
+    bool is_needed_later = node->refs > 2 || rf_node_is_traced(call);
+    if (!is_needed_later || node->kind != RF_NODE_FILL)
+        return take_buffer(node, is_needed_later, out);
+    RF_TRY(rf_node_fill(node->device, node->type, &node->shape, node->as.fill, &twin));
+    rf_status status = take_buffer(twin, false, out);
+    rf_node_release(twin);
+    return status;
 }
 
 static rf_status inherited_fault(const rf_node *call, rf_fault **fault) {
@@ -66,23 +79,20 @@ static rf_status run_call(const rf_node *node) {
     rf_call *call = node->as.call;
     rf_node **results = calloc((size_t)call->output_count, sizeof(rf_node *));
     if (!results) return rf_out_of_memory();
+    for (int k = 0; k < node->input_count; k++) rf_node_pin(node->inputs[k]);
+    rf_checkpoint_thin_for_call(node);
     rf_status status = call->primitive->run(node, results);
     if (status == RF_OK) status = rf_evaluate(call->output_count, results);
     for (int i = 0; i < call->output_count; i++) {
         rf_node *output = call->outputs[i];
-        bool wanted = output && rf_node_is_pending(output);
+        bool wanted = output && output->kind != RF_NODE_STORED;
         if (wanted && status == RF_OK) status = adopt_result(node, output, results[i]);
         if (wanted && status != RF_OK) rf_node_set_lost(output, status);
         rf_node_release(results[i]);
     }
+    for (int k = 0; k < node->input_count; k++) rf_node_unpin(node->inputs[k]);
     free(results);
     return status;
-}
-
-bool rf_order_has_calls(const rf_order *order) {
-    for (int i = 0; i < order->count; i++)
-        if (order->at[i].node->kind == RF_NODE_CALL) return true;
-    return false;
 }
 
 // In order, so that evaluating one call's inputs never meets another call: nothing recurses.

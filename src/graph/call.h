@@ -13,6 +13,8 @@ typedef struct {
     // Evaluates whichever of call->inputs it needs, starts the work, and gives a new reference to a
     // node of the declared type and shape for every output. It may run more than once for a call.
     rf_status (*run)(const rf_node *call, rf_node **outputs);
+
+    const struct rf_derivative_rule *derivative; // Supplied by a later layer, or NULL.
 } rf_primitive;
 
 typedef struct {
@@ -47,7 +49,7 @@ rf_status rf_node_call(const rf_call_request *request, rf_node **outputs);
 rf_status rf_call_claim(const rf_node *call, int input, rf_span *out);
 
 // For eval.c. Running the calls uses up the order.
-bool rf_order_has_calls(const rf_order *order);
+
 rf_status rf_run_calls(const rf_order *order);
 
 #endif

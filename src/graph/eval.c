@@ -1,8 +1,10 @@
 #include "graph/eval.h"
 
 #include "graph/call.h"
+#include "graph/checkpoint.h"
 #include "graph/fault.h"
 #include "graph/plan.h"
+#include "graph/record.h"
 
 enum {
     SMALL_RESULT = 4096, // Bytes that a kernel writes straight to host memory when they are read.
@@ -51,7 +53,8 @@ static void add_lasting_outputs(rf_order *order) {
             added = step->output = true;
         for (int k = 0; k < step->node->input_count && !step->node->computed; k++) {
             rf_step *input = &order->at[step->node->inputs[k]->position];
-            if (input->node->computed && input->node->weight >= WORTH_KEEPING && may_keep(input))
+            if (input->node->computed && !rf_node_is_traced(input->node) &&
+                input->node->weight >= WORTH_KEEPING && may_keep(input))
                 added = input->output = true;
         }
     }
@@ -124,7 +127,7 @@ static void launch(run *r, rf_device *device, rf_planned_launch *planned) {
     for (int i = 0; i < planned->outputs.count; i++) place_output(r, planned->outputs.at[i]);
     globals.count = 0;
     for (int i = 0; i < planned->globals.count; i++) {
-        rf_binding binding = planned->globals.at[i];
+        rf_bound_step binding = planned->globals.at[i];
         const slot *s = &slots.at[binding.step];
         RF_PUSH(&arena, globals,
                 binding.record ? (rf_span){rf_fault_record(s->own_fault), 0} : s->span);
@@ -166,10 +169,12 @@ static void run_plan(void *context) {
 
 // Inputs come first, so no node is touched after the last of its consumers has let go of it.
 static void publish(const run *r, rf_status status) {
+    for (int i = 0; i < slots.count; i++) r->order->at[i].saves &= slots.at[i].span.buffer != NULL;
+    rf_checkpoint_note_uses(r->order);
     for (int i = 0; i < r->order->count; i++) {
         rf_step step = r->order->at[i];
         if (!rf_node_is_pending(step.node)) continue;
-        if (status == RF_OK && step.output)
+        if (status == RF_OK && (step.output || step.saves))
             rf_node_set_stored(step.node, slots.at[i].span, slots.at[i].fault);
         else if (status == RF_OK)
             step.node->computed = true;
@@ -178,16 +183,23 @@ static void publish(const run *r, rf_status status) {
     }
 }
 
+static bool all_stored(int count, rf_node *const *nodes) {
+    for (int i = 0; i < count; i++)
+        if (nodes[i]->kind != RF_NODE_STORED) return false;
+    return true;
+}
+
 static rf_status evaluate(int count, rf_node *const *nodes, const rf_node *to_host) {
-    bool ready = true;
-    for (int i = 0; i < count; i++) ready &= nodes[i]->kind == RF_NODE_STORED;
-    if (ready) return RF_OK;
+    if (all_stored(count, nodes)) return RF_OK;
     RF_TRY(rf_fault_bound());
     run r = {.to_host = to_host};
     RF_TRY(rf_order_of(count, nodes, &r.order));
-    if (rf_order_has_calls(r.order)) {
-        RF_TRY(rf_run_calls(r.order));
-        return evaluate(count, nodes, to_host);
+    rf_checkpoint_thin(r.order);
+    while (rf_order_has(r.order, RF_NODE_EVICTED) || rf_order_has(r.order, RF_NODE_CALL)) {
+        RF_TRY((rf_order_has(r.order, RF_NODE_EVICTED) ? rf_checkpoint_restore
+                                                       : rf_run_calls)(r.order));
+        if (all_stored(count, nodes)) return RF_OK;
+        RF_TRY(rf_order_of(count, nodes, &r.order));
     }
     rf_status status = rf_attempt(run_plan, &r);
     publish(&r, status);

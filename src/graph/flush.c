@@ -2,18 +2,19 @@
 
 #include "graph/eval.h"
 #include "graph/order.h"
+#include "graph/record.h"
 
 enum {
     LONG_GRAPH = 96, // Nodes. Twice this in mid-scope, so that flushes prefer the ends of scopes.
     HUGE_GRAPH = 1024,
     PIN_LIMIT = 64 << 20,
     MOST_TOGETHER = 32,
-    MOST_EXAMINED = 64 // Of the watched nodes, in one call, so that a call takes bounded time.
+    MOST_EXAMINED = 64 // Of the tended nodes, in one call, so that a call takes bounded time.
 };
 
-static rf_node *newest;
+static rf_link tended = {&tended, &tended};
 static _Thread_local bool this_thread; // Only its address matters.
-static _Thread_local int longest;      // The greatest weight watched since the last long flush.
+static _Thread_local int longest;      // The greatest weight tended since the last long flush.
 
 // Replaces a node's weight by an exact count, if it seems to be over the limit.
 static bool outweighs(rf_node *node, int limit) {
@@ -29,37 +30,31 @@ rf_status rf_flush_if_huge(rf_node *node) {
     return outweighs(node, HUGE_GRAPH) ? rf_evaluate(1, &node) : RF_OK;
 }
 
-void rf_flush_forget(rf_node *node) {
-    if (!node->watched.thread) return;
-    rf_node *previous = node->watched.previous, *next = node->watched.next;
-    *(previous ? &previous->watched.next : &newest) = next;
-    if (next) next->watched.previous = previous;
-    node->watched.previous = node->watched.next = NULL;
-    node->watched.thread = NULL;
-}
+void rf_flush_forget(rf_node *node) { rf_ring_remove(&node->tended.link); }
 
 static bool may_pin(const rf_node *node) {
     return node->pinned_bytes - rf_node_bytes(node) > PIN_LIMIT;
 }
 
-void rf_flush_watch(rf_node *node, bool lasting) {
+void rf_flush_tend(rf_node *node, bool lasting) {
     if (!rf_node_is_pending(node) || !(lasting || may_pin(node))) return;
     if (lasting && outweighs(node, LONG_GRAPH) && node->weight > longest) longest = node->weight;
     rf_flush_forget(node);
-    node->watched.thread = &this_thread;
-    node->watched.next = newest;
-    if (newest) newest->watched.previous = node;
-    newest = node;
+    node->tended.thread = &this_thread;
+    rf_ring_append(&tended, &node->tended.link);
 }
 
-// The newest watched nodes of this thread and of one device that pass a test. They are retained.
+// The newest tended nodes of this thread and of one device that pass a test. They are retained.
 static int gather(bool (*wanted)(const rf_node *), rf_node **found) {
     int count = 0, examined = 0;
-    for (rf_node *node = newest; node && count < MOST_TOGETHER && examined++ < MOST_EXAMINED;
-         node = node->watched.next)
-        if (node->watched.thread == &this_thread && wanted(node) &&
+    for (rf_link *link = tended.previous;
+         link != &tended && count < MOST_TOGETHER && examined++ < MOST_EXAMINED;
+         link = link->previous) {
+        rf_node *node = RF_OWNER(link, rf_node, tended.link);
+        if (node->tended.thread == &this_thread && wanted(node) &&
             (!count || node->device == found[0]->device))
             found[count++] = rf_node_retain(node);
+    }
     return count;
 }
 
@@ -90,6 +85,7 @@ static bool is_long(const rf_node *node) {
 
 void rf_flush(bool at_scope_end) {
     rf_node *nodes[MOST_TOGETHER];
+    rf_record_drop_unwatched();
     if (longest > (at_scope_end ? LONG_GRAPH : 2 * LONG_GRAPH)) {
         longest = 0;
         int count = gather(is_long, nodes);

@@ -9,7 +9,7 @@
 rf_status rf_flush_if_huge(rf_node *node);
 
 // A handle now holds the node; `lasting` if it was assigned there or kept past a scope.
-void rf_flush_watch(rf_node *node, bool lasting);
+void rf_flush_tend(rf_node *node, bool lasting);
 void rf_flush_forget(rf_node *node);
 
 // At the end of a scope, or of another call that may have dropped values: computes this thread's

@@ -6,50 +6,60 @@
 
 #include "base/shape.h"
 #include "graph/call.h"
+#include "graph/checkpoint.h"
 #include "graph/fault.h"
 #include "graph/flush.h"
+#include "graph/record.h"
 #include "graph/schedule.h"
 #include "ir/number.h"
 
 // Dead nodes wait on a stack threaded through themselves, so that no depth of graph recurses.
 static void drop_inputs(rf_node *node, rf_node **dead) {
-    if (node->kind == RF_NODE_OUTPUT) node->inputs[0]->as.call->outputs[node->as.output] = NULL;
-    for (int i = 0; i < node->input_count; i++) {
+    bool traced = rf_node_is_traced(node);
+    int count = traced ? node->record.input_count : node->input_count;
+    if ((traced ? node->record.recipe : node->kind) == RF_NODE_OUTPUT)
+        node->inputs[0]->as.call->outputs[node->as.output] = NULL;
+    if (traced) rf_record_forget(node);
+    rf_flush_forget(node);
+    for (int i = 0; i < count; i++) {
         rf_node *input = node->inputs[i];
         if (--input->refs > 0) continue;
-        rf_flush_forget(input);
-        input->watched.next = *dead;
+        input->next_dead = *dead;
         *dead = input;
     }
     node->input_count = 0;
 }
 
+static void drop_buffer(const rf_node *node) {
+    rf_buffer_release(node->as.stored.span.buffer);
+    rf_fault_release(node->as.stored.fault);
+}
+
 static void free_dead(rf_node *dead) {
     while (dead) {
         rf_node *node = dead;
-        dead = node->watched.next;
+        dead = node->next_dead;
         drop_inputs(node, &dead);
-        if (node->kind == RF_NODE_STORED) {
-            rf_buffer_release(node->as.stored.span.buffer);
-            rf_fault_release(node->as.stored.fault);
-        }
+        if (node->kind == RF_NODE_STORED) drop_buffer(node);
         free(node);
     }
 }
 
 void rf_node_release(rf_node *node) {
-    if (!node || --node->refs > 0) return;
-    rf_flush_forget(node);
-    free_dead(node);
+    if (node && --node->refs == 0) free_dead(node);
+}
+
+static void drop_recipe(rf_node *node) {
+    rf_node *dead = NULL;
+    drop_inputs(node, &dead);
+    free_dead(dead);
 }
 
 static void end_recipe(rf_node *node, rf_node_kind kind) {
-    rf_node *dead = NULL;
+    if (!rf_node_is_traced(node)) drop_recipe(node);
     rf_flush_forget(node);
-    drop_inputs(node, &dead);
-    free_dead(dead);
     node->kind = kind;
-    node->weight = 0;
+    node->weight = node->input_count = 0;
 }
 
 void rf_node_set_stored(rf_node *node, rf_span span, rf_fault *fault) {
@@ -58,6 +68,23 @@ void rf_node_set_stored(rf_node *node, rf_span span, rf_fault *fault) {
     node->as.stored.fault = rf_fault_retain(fault);
     node->pinned_bytes = span.buffer->bytes;
     end_recipe(node, RF_NODE_STORED);
+    if (rf_node_is_traced(node)) rf_checkpoint_note(node);
+}
+
+void rf_node_set_evicted(rf_node *node) {
+    drop_buffer(node);
+    node->kind = RF_NODE_EVICTED;
+}
+
+void rf_node_set_pending(rf_node *node) {
+    node->kind = node->record.recipe;
+    node->input_count = node->record.input_count;
+    node->weight = 1;
+}
+
+void rf_node_untrace(rf_node *node) {
+    if (node->kind == RF_NODE_EVICTED) rf_node_set_pending(node);
+    (rf_node_is_pending(node) ? rf_record_forget : drop_recipe)(node);
 }
 
 void rf_node_set_lost(rf_node *node, rf_status status) {
@@ -84,6 +111,7 @@ rf_node *rf_node_allocate(rf_node_kind kind, rf_device *device, rf_dtype type,
         if (__builtin_add_overflow(node->pinned_bytes, input->pinned_bytes, &node->pinned_bytes))
             node->pinned_bytes = INT64_MAX;
     }
+    rf_record_note(node);
     return node;
 }
 
@@ -168,6 +196,10 @@ rf_status rf_node_cast(rf_node *x, rf_dtype type, rf_node **out) {
     return rf_node_map(x->device, casts[x->type][type], type, &x->shape, 1, &x, out);
 }
 
+static bool may_alias(const rf_node *x) {
+    return x->kind == RF_NODE_STORED && !rf_node_is_traced(x);
+}
+
 // Part of a stored node's buffer, from an element on, as a node of its own.
 static rf_status alias(const rf_node *x, int64_t first, const rf_shape *shape, rf_node **out) {
     rf_span span = x->as.stored.span;
@@ -195,8 +227,7 @@ rf_status rf_node_view(rf_node *x, const rf_window *window, rf_node **out) {
     int64_t first = size ? contiguous_start(&x->shape, window) : -1;
     if (first == 0 && size == x->size) return rf_node_reshape(x, &window->shape, out);
     // Sharing a variable's buffer would make its next write copy all of it.
-    if (first >= 0 && x->kind == RF_NODE_STORED && !x->variable)
-        return alias(x, first, &window->shape, out);
+    if (first >= 0 && may_alias(x) && !x->variable) return alias(x, first, &window->shape, out);
     rf_node *node = allocate(RF_NODE_VIEW, x->device, x->type, &window->shape, 1, &x);
     if (node) *node->as.window = *window;
     return finish(node, out);
@@ -204,8 +235,8 @@ rf_status rf_node_view(rf_node *x, const rf_window *window, rf_node **out) {
 
 rf_status rf_node_reshape(rf_node *x, const rf_shape *shape, rf_node **out) {
     if (rf_shape_equal(shape, &x->shape)) return same(x, out);
-    if (x->kind == RF_NODE_STORED) return alias(x, 0, shape, out);
-    if (x->kind == RF_NODE_RESHAPE) return rf_node_reshape(x->inputs[0], shape, out);
+    if (may_alias(x)) return alias(x, 0, shape, out);
+    if (x->kind == RF_NODE_RESHAPE && !x->opaque) return rf_node_reshape(x->inputs[0], shape, out);
     return finish(allocate(RF_NODE_RESHAPE, x->device, x->type, shape, 1, &x), out);
 }
 

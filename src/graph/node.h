@@ -5,16 +5,18 @@
 #ifndef RF_GRAPH_NODE_H
 #define RF_GRAPH_NODE_H
 
+#include "base/ring.h"
 #include "device/device.h"
 
 typedef enum {
-    RF_NODE_STORED, // Row-major in a buffer.
-    RF_NODE_LOST,   // An evaluation failed after it had overwritten the inputs.
-    RF_NODE_UNSET,  // Only ever the base of updates that cover it.
-    RF_NODE_FILL,   // One number everywhere; it reaches kernels as an argument.
-    RF_NODE_IOTA,   // 0, 1, 2, ... as int64.
-    RF_NODE_MAP,    // A scalar function of its inputs, which broadcast.
-    RF_NODE_VIEW,   // A window on its input.
+    RF_NODE_STORED,  // Row-major in a buffer.
+    RF_NODE_EVICTED, // Was stored; the record has its recipe (see checkpoint.h).
+    RF_NODE_LOST,    // An evaluation failed after it had overwritten the inputs.
+    RF_NODE_UNSET,   // Only ever the base of updates that cover it.
+    RF_NODE_FILL,    // One number everywhere; it reaches kernels as an argument.
+    RF_NODE_IOTA,    // 0, 1, 2, ... as int64.
+    RF_NODE_MAP,     // A scalar function of its inputs, which broadcast.
+    RF_NODE_VIEW,    // A window on its input.
     RF_NODE_RESHAPE,
     RF_NODE_REDUCE,  // Leaves the reduced axes with extent 1.
     RF_NODE_PARTIAL, // The first stage of a long reduction: a matrix of results for its pieces.
@@ -34,6 +36,7 @@ typedef struct {
         int from; // Not read where step is 0.
         int wraps;
     } axis[RF_MAX_RANK];
+    bool on_unset; // In an update: nothing has been put there yet.
 } rf_window;
 
 typedef struct {
@@ -51,7 +54,7 @@ struct rf_node {
     int64_t size;
     rf_device *device;
     int refs;
-    int handles;   // Of those references.
+    int handles;   // Of those references: the ones that need its buffer to stay.
     int consumers; // That it has ever had, counted up to 2.
 
     // Upper bounds, since they count a shared node once for each path.
@@ -60,26 +63,37 @@ struct rf_node {
 
     bool computed; // In passing, by an evaluation that did not store it.
     bool variable; // The present value of an assigned handle.
-    struct {       // Its place among those that flush.c looks after.
-        rf_node *previous, *next;
+    bool opaque;   // Watched or detached: no shortcut may reach past it.
+    struct {       // See flush.h.
+        rf_link link;
         const void *thread;
-    } watched;
+    } tended;
+    struct {                 // See record.h.
+        rf_node_kind recipe; // RF_NODE_STORED unless it is traced.
+        int input_count;
+        bool watched, saving;
+        uint64_t serial, last_use;
+        rf_link link, saved;
+    } record;
+    rf_node *next_dead;
     uint64_t visit; // For order.c, as is position.
     int position;
 
-    union {
+    struct {
         struct {
             rf_span span;
             struct rf_fault *fault; // What may yet turn out to have gone wrong on the way, or NULL.
         } stored;
         rf_status lost;
-        uint64_t fill[2];
-        const rf_func *map;
-        rf_window *window;
-        rf_reduction reduction;
-        int axis;
-        struct rf_call *call;
-        int output;
+        union {
+            uint64_t fill[2];
+            const rf_func *map;
+            rf_window *window;
+            rf_reduction reduction;
+            int axis;
+            struct rf_call *call;
+            int output;
+        };
     } as;
     int input_count;
     rf_node *inputs[];
@@ -91,6 +105,16 @@ static inline rf_node *rf_node_retain(rf_node *node) {
 }
 void rf_node_release(rf_node *node); // NULL is allowed.
 
+// A reference under which a stored node is not evicted.
+static inline rf_node *rf_node_pin(rf_node *node) {
+    node->handles++;
+    return rf_node_retain(node);
+}
+static inline void rf_node_unpin(rf_node *node) {
+    node->handles--;
+    rf_node_release(node);
+}
+
 static inline bool rf_node_is_pending(const rf_node *node) { return node->kind > RF_NODE_LOST; }
 static inline int64_t rf_node_bytes(const rf_node *node) {
     return node->size * (int64_t)rf_dtype_size(node->type);
@@ -99,6 +123,11 @@ static inline int64_t rf_node_bytes(const rf_node *node) {
 // These end a pending node's recipe. The first takes new references to the buffer and the fault.
 void rf_node_set_stored(rf_node *node, rf_span span, struct rf_fault *fault);
 void rf_node_set_lost(rf_node *node, rf_status status);
+
+// For a traced node: from stored to evicted, from evicted to pending, and out of the record.
+void rf_node_set_evicted(rf_node *node);
+void rf_node_set_pending(rf_node *node);
+void rf_node_untrace(rf_node *node);
 
 rf_status rf_node_stored(rf_span span, rf_dtype type, const rf_shape *shape, struct rf_fault *fault,
                          rf_node **out);

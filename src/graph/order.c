@@ -1,5 +1,7 @@
 #include "graph/order.h"
 
+#include "graph/record.h"
+
 typedef struct {
     rf_node *node;
     int next_input;
@@ -14,6 +16,7 @@ static uint64_t visit;
 typedef struct {
     int count;
     rf_node *const *roots;
+    bool through_evicted;
 } request;
 
 static void enter(rf_node *node) {
@@ -28,7 +31,9 @@ static void list_nodes(void *context) {
         enter(r->roots[i]);
         while (stack.count) {
             frame *top = &stack.at[stack.count - 1];
-            if (top->next_input < top->node->input_count) {
+            bool by_recipe = r->through_evicted && top->node->kind == RF_NODE_EVICTED;
+            if (top->next_input <
+                (by_recipe ? top->node->record.input_count : top->node->input_count)) {
                 enter(top->node->inputs[top->next_input++]);
                 continue;
             }
@@ -40,11 +45,27 @@ static void list_nodes(void *context) {
     }
 }
 
-rf_status rf_order_of(int count, rf_node *const *roots, rf_order **out) {
-    visit++;
+uint64_t rf_new_visit(void) { return ++visit; }
+
+static rf_status list(request r, rf_order **out) {
+    rf_new_visit();
     order.count = stack.count = 0;
     *out = &order;
-    return rf_attempt(list_nodes, &(request){count, roots});
+    return rf_attempt(list_nodes, &r);
+}
+
+rf_status rf_order_of(int count, rf_node *const *roots, rf_order **out) {
+    return list((request){count, roots, false}, out);
+}
+
+rf_status rf_order_through_evicted(int count, rf_node *const *roots, rf_order **out) {
+    return list((request){count, roots, true}, out);
+}
+
+bool rf_order_has(const rf_order *steps, rf_node_kind kind) {
+    for (int i = 0; i < steps->count; i++)
+        if (steps->at[i].node->kind == kind) return true;
+    return false;
 }
 
 void rf_order_find_deaths(rf_order *steps) {
@@ -52,7 +73,10 @@ void rf_order_find_deaths(rf_order *steps) {
     for (int i = steps->count - 1; i >= 0; i--) {
         rf_step *step = &steps->at[i];
         step->dies = !step->output && step->inside == step->node->refs;
-        for (int k = 0; k < step->node->input_count && (step->dies || step->output); k++)
+        step->saves = step->node->record.saving && !step->dies && rf_node_is_pending(step->node) &&
+                      step->node->kind != RF_NODE_PARTIAL;
+        bool lets_go = step->dies || (step->output && !rf_node_is_traced(step->node));
+        for (int k = 0; k < step->node->input_count && lets_go; k++)
             steps->at[step->node->inputs[k]->position].inside++;
     }
 }

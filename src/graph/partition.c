@@ -135,7 +135,8 @@ static bool through_window(planner *p, const rf_window *window, const rf_shape *
         if (axis.step) result[a] = rf_form_add(p->algebra, result[a], axis.step, index[axis.from]);
         if (axis.wraps)
             result[a] = rf_form_add(p->algebra, result[a], -extent,
-                                    rf_form_divide(p->algebra, result[a], 2 * extent, extent));
+                                    rf_form_divide(p->algebra, result[a],
+                                                   extent + window->shape.dim[axis.from], extent));
         whole &= extent == 1 || (axis.step && window->shape.dim[axis.from] == extent);
     }
     return whole;

@@ -37,6 +37,8 @@ static bool reusable(const rf_step *step) {
            step->node->as.stored.span.buffer->bytes == rf_node_bytes(step->node);
 }
 
+static bool stays(const rf_step *step) { return step->output || step->saves; }
+
 // ---- Keys
 
 static void put(int64_t word) { RF_PUSH(&key_arena, key, (uint64_t)word); }
@@ -58,7 +60,7 @@ static void put_window(const rf_window *window, int rank_under) {
 static void put_step(const rf_step *step) {
     const rf_node *node = step->node;
     put(node->kind | node->type << 4 | node->shape.rank << 8 | node->input_count << 12 |
-        step->output << 20 | (rf_fused_product(node) + 1) << 21);
+        step->output << 20 | step->saves << 21 | (rf_fused_product(node) + 1) << 22);
     put_shape(&node->shape);
     for (int k = 0; k < node->input_count; k++) put(node->inputs[k]->position);
     switch (node->kind) {
@@ -106,7 +108,7 @@ static bool may_overwrite(const job *j, const rf_stage *stage, const rf_output *
                           const rf_node *dead) {
     const rf_step *step = &j->order->at[dead->position];
     if (j->last_reader[dead->position] != stage ||
-        (dead->kind == RF_NODE_STORED ? !reusable(step) : step->output))
+        (dead->kind == RF_NODE_STORED ? !reusable(step) : stays(step)))
         return false;
     if (stage->reduced || dead->type != output->node->type || dead->size != output->node->size)
         return false;
@@ -140,7 +142,7 @@ static void place(const job *j, const rf_stage *stage, rf_output *output) {
 
 static void list_finished(job *j, const rf_stage *stage, const rf_node *node,
                           rf_planned_launch *launch) {
-    if (!node || j->last_reader[node->position] != stage || j->order->at[node->position].output)
+    if (!node || j->last_reader[node->position] != stage || stays(&j->order->at[node->position]))
         return;
     j->last_reader[node->position] = NULL;
     RF_PUSH(&cache_arena, launch->finished, node->position);

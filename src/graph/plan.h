@@ -10,7 +10,7 @@ enum { RF_NO_STEP = -1 };
 typedef struct {
     int step;
     bool record; // The step's fault record, rather than its value.
-} rf_binding;
+} rf_bound_step;
 
 // A kernel argument that is one part of a FILL's number.
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     rf_kernel *kernel;
     rf_launch shape; // Its globals and params are filled in for each run.
-    RF_LIST(rf_binding) globals;
+    RF_LIST(rf_bound_step) globals;
     RF_LIST(uint64_t) params;
     RF_LIST(rf_patch) patches;
     RF_LIST(rf_placement) outputs;
