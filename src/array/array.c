@@ -16,11 +16,20 @@ static const rf_handle_kind array_kind = {"an array", let_go};
 
 rf_array rf_array_failed(rf_status status) { return (rf_array){rf_handle_failed(status)}; }
 
-rf_status rf_node_of(rf_array x, rf_node **out) {
+// For questions that are not about its value.
+static rf_status find_node(rf_array x, rf_node **out) {
     rf_handle *handle;
     RF_TRY(rf_handle_find(x.id, &array_kind, &handle));
     *out = handle->object;
     return RF_OK;
+}
+
+rf_status rf_node_of(rf_array x, rf_node **out) {
+    rf_handle *handle;
+    RF_TRY(rf_handle_find(x.id, &array_kind, &handle));
+    *out = handle->object;
+    if (!handle->lent_to_write) return RF_OK;
+    return rf_fail(RF_ERR_HANDLE, "the array is borrowed for writing; call rf_return first");
 }
 
 rf_array rf_array_of(rf_node *node) {
@@ -37,6 +46,8 @@ rf_array rf_read_only_array_of(rf_node *node) {
 
 rf_status rf_node_to_write(rf_array x, rf_node **out) {
     RF_TRY(rf_node_of(x, out));
+    if (rf_handle_peek(x.id)->loans)
+        return rf_fail(RF_ERR_HANDLE, "a borrowed array cannot be written; call rf_return first");
     if (!rf_handle_peek(x.id)->read_only) return RF_OK;
     return rf_fail(
         RF_ERR_HANDLE,
@@ -121,19 +132,19 @@ rf_status rf_assign(rf_array x, rf_array value) {
 rf_dtype rf_dtype_of(rf_array x) {
     RF_ENTER();
     rf_node *node;
-    return rf_node_of(x, &node) == RF_OK ? node->type : 0;
+    return find_node(x, &node) == RF_OK ? node->type : 0;
 }
 
 rf_shape rf_shape_of(rf_array x) {
     RF_ENTER();
     rf_node *node;
-    return rf_node_of(x, &node) == RF_OK ? node->shape : (rf_shape){0};
+    return find_node(x, &node) == RF_OK ? node->shape : (rf_shape){0};
 }
 
 int64_t rf_dim(rf_array x, int axis) {
     RF_ENTER();
     rf_node *node;
-    return rf_node_of(x, &node) == RF_OK && rf_check_axis(&axis, node->shape.rank) == RF_OK
+    return find_node(x, &node) == RF_OK && rf_check_axis(&axis, node->shape.rank) == RF_OK
                ? node->shape.dim[axis]
                : 0;
 }
@@ -141,11 +152,11 @@ int64_t rf_dim(rf_array x, int axis) {
 int64_t rf_size(rf_array x) {
     RF_ENTER();
     rf_node *node;
-    return rf_node_of(x, &node) == RF_OK ? node->size : 0;
+    return find_node(x, &node) == RF_OK ? node->size : 0;
 }
 
 const char *rf_device_of(rf_array x) {
     RF_ENTER();
     rf_node *node;
-    return rf_node_of(x, &node) == RF_OK ? node->device->name : "";
+    return find_node(x, &node) == RF_OK ? node->device->name : "";
 }

@@ -14,7 +14,8 @@ typedef struct {
     const rf_handle_kind *kind;
     void *object;
     rf_status status; // Not RF_OK once a write through the handle has failed.
-    bool read_only;
+    bool read_only, lent_to_write;
+    int loans; // By rf_borrow.
 } rf_handle;
 
 // Takes over the object. If there is no room, releases it and gives a failed handle.

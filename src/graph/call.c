@@ -39,7 +39,7 @@ rf_status rf_node_call(const rf_call_request *request, rf_node **outputs) {
 static rf_status take_buffer(rf_node *node, bool is_needed_later, rf_span *out) {
     RF_TRY(rf_evaluate(1, &node));
     rf_span span = node->as.stored.span;
-    if (is_needed_later || span.buffer->refs > 1 || span.buffer->mapped ||
+    if (is_needed_later || !rf_buffer_is_private(span.buffer) || span.buffer->mapped ||
         span.buffer->bytes != rf_node_bytes(node))
         return rf_node_duplicate(node, out);
     span.buffer->refs++;

@@ -83,5 +83,6 @@ void rf_order_find_deaths(rf_order *steps) {
 
 bool rf_step_frees_buffer(const rf_step *step) {
     const rf_node *node = step->node;
-    return step->dies && node->kind == RF_NODE_STORED && node->as.stored.span.buffer->refs == 1;
+    return step->dies && node->kind == RF_NODE_STORED &&
+           rf_buffer_is_private(node->as.stored.span.buffer);
 }

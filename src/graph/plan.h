@@ -42,7 +42,7 @@ typedef struct {
 rf_status rf_plan_for(const rf_order *order, rf_plan **out);
 
 // Kernels are shaped by a stored input's offset modulo this many bytes.
-enum { RF_ALIGNMENT = 64 };
+enum { RF_ALIGNMENT = RF_BUFFER_ALIGNMENT };
 
 // The input of a sum or difference that is a product to be fused into it, or RF_NO_STEP.
 int rf_fused_product(const rf_node *node);
