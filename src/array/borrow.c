@@ -105,11 +105,7 @@ static rf_status wrap(rf_memory memory, rf_dtype type, const rf_shape *shape, co
     RF_TRY(name ? rf_device_find(name, &device) : rf_device_current(&device));
     size_t size = rf_dtype_size(type);
     int64_t bytes = rf_shape_size(shape) * (int64_t)size;
-    if (bytes == 0) {
-        RF_TRY(rf_buffer_new(device, 0, false, &out->buffer));
-        rf_after_call(done);
-        return RF_OK;
-    }
+    if (bytes == 0) return rf_buffer_new(device, 0, false, &out->buffer);
     if (!memory.data) return rf_fail(RF_ERR_ARGUMENT, "the data pointer is NULL");
     if ((uintptr_t)memory.data % size)
         return rf_fail(RF_ERR_ARGUMENT,
@@ -131,10 +127,8 @@ rf_array rf_adopt(rf_memory memory, rf_dtype type, rf_shape shape, const char *d
     rf_span span = {0};
     RF_HELD node = NULL;
     rf_status status = wrap(memory, type, &shape, device, errand, &span);
-    if (status == RF_OK)
-        status = rf_node_stored(span, type, &shape, NULL, &node);
-    else
-        rf_after_call(errand);
+    if (!span.buffer || !span.buffer->foreign) rf_after_call(errand);
+    if (status == RF_OK) status = rf_node_stored(span, type, &shape, NULL, &node);
     rf_buffer_release(span.buffer);
     return status == RF_OK ? rf_array_of(node) : rf_array_failed(status);
 }

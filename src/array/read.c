@@ -130,6 +130,6 @@ static rf_status read_item(rf_array x, double *value) {
 
 double rf_item(rf_array x) {
     RF_ENTER();
-    double value;
+    double value = NAN;
     return read_item(x, &value) == RF_OK ? value : NAN;
 }

@@ -166,6 +166,6 @@ static rf_status measure(rf_event start, rf_event end, double *seconds) {
 
 double rf_event_seconds(rf_event start, rf_event end) {
     RF_ENTER();
-    double seconds;
+    double seconds = NAN;
     return measure(start, end, &seconds) == RF_OK ? seconds : NAN;
 }
