@@ -17,6 +17,7 @@ TEST(memory_freed_on_one_stream_is_safe_to_reuse_on_another) {
     use(b);
     rf_array sums[40]; // More than the pool will pass over.
     for (int k = 0; k < 40; k++) sums[k] = filled(1);
+    assert_int_equal(rf_sync(), RF_OK);
     for (int k = 0; k < 40; k++) {
         rf_array ones = sums[k];
         sums[k] = stored(rf_sum(ones, RF_ALL));
