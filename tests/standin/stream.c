@@ -22,10 +22,11 @@ typedef struct {
 
 struct CUevent_st {
     CUcontext context;
-    bool timed, destroyed;
+    bool timed;
     int queued; // Records that are yet to happen.
     point latest;
     double milliseconds;
+    CUevent older;
 };
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
 } event_work;
 
 static CUstream streams;
+static CUevent events; // Never freed, so that a use after destruction is found.
 static serial last_serial;
 
 static CUresult add_stream(CUstream *stream) {
@@ -118,15 +120,16 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
     ENTER();
     if (!(*event = malloc(sizeof **event))) return CUDA_ERROR_OUT_OF_MEMORY;
-    **event = (struct CUevent_st){.context = current_context(),
-                                  .timed = !(flags & CU_EVENT_DISABLE_TIMING)};
+    **event = (struct CUevent_st){
+        .context = current_context(), .timed = !(flags & CU_EVENT_DISABLE_TIMING), .older = events};
+    events = *event;
     return CUDA_SUCCESS;
 }
 
 CUresult cuEventDestroy(CUevent event) {
     ENTER();
-    event->destroyed = true;
-    if (!event->queued) free(event);
+    event->context = NULL;
+    event->latest.stream = NULL;
     return CUDA_SUCCESS;
 }
 
@@ -136,7 +139,7 @@ static CUresult run_record(const work *self, CUcontext context) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     event->milliseconds = 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
-    if (--event->queued == 0 && event->destroyed) free(event);
+    event->queued--;
     return CUDA_SUCCESS;
 }
 
@@ -163,7 +166,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 
 // CUDA would wait for nothing.
 static CUresult never_recorded(void) {
-    return complain(CUDA_ERROR_INVALID_HANDLE, "a wait for an event that was never recorded");
+    return complain(CUDA_ERROR_INVALID_HANDLE,
+                    "a wait for an event that is unrecorded or destroyed");
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
