@@ -6,6 +6,7 @@
 #include "device/queue.h"
 #include "graph/eval.h"
 #include "graph/fault.h"
+#include "graph/record.h"
 
 // ---- Lending
 
@@ -44,6 +45,10 @@ static rf_status make_private(rf_array x, const rf_node *node, rf_span *out) {
 static rf_status lend(rf_array x, bool write, rf_memory *out) {
     rf_node *node;
     RF_TRY(write ? rf_node_to_write(x, &node) : rf_node_of(x, &node));
+    if (write && rf_node_is_traced(node))
+        return rf_fail(RF_ERR_UNSUPPORTED,
+                       "a derivative cannot follow a write by other code; borrow an rf_detach of "
+                       "the array, and give the result its rule with rf_custom");
     RF_TRY(rf_evaluate(1, &node));
     RF_TRY(rf_fault_check(node->as.stored.fault));
     RF_TRY(rf_node_unmap(node));
