@@ -24,7 +24,7 @@ static inline bool rf_is_shuffle(const rf_instr *instr) {
     return instr->op == RF_OP_SHUFFLE || instr->op == RF_OP_SHUFFLE_XOR;
 }
 
-static inline bool rf_is_atomic(const rf_instr *instr) {
+static inline bool rf_is_atomic_access(const rf_instr *instr) {
     return instr->object && instr->op != RF_OP_LOAD && instr->op != RF_OP_STORE;
 }
 

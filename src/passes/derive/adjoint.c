@@ -80,12 +80,12 @@ rf_kernel_derivative rf_kernel_adjoint(rf_arena *arena, const rf_grid_kernel *ke
     r.c.rewrite = rf_rerun;
     r.c.context = &r;
     r.analyst = rf_analyst_new(arena, replay, r.active);
+    r.shadows = rf_shadows_new(f, replay, r.active); // Before any thread can return.
     if (log.columns.count) {
         make_storage(f, &log, r.c.objects + f->primal_globals);
         rf_write_log(f, &log, r.c.objects + f->primal_globals);
     }
     make_own_objects(&r.c);
-    r.shadows = rf_shadows_new(f, replay, r.active);
     reverse_function(&r, f, activity);
     rf_bound_kernel main = rf_derivation_finish(f, RF_OP_ADD);
     return (rf_kernel_derivative){build_counter(arena, kernel, &log), main};

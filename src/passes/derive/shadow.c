@@ -152,59 +152,34 @@ static void reverse_write(rf_reverser *r, const rf_instr *write) {
         rf_ir_store(b, shadow, index, rf_ir_const(b, shadow->type, 0), NULL);
 }
 
-// A mask that is surely the same throughout the warp, such as one that a loop halves.
-static bool is_common(const rf_variance *variances, const rf_instr *value,
-                      const rf_instr *assumed) {
-    if (variances[value->id] == RF_FROM_PARAMS || value == assumed) return true;
-    const rf_instr *loop = value->region->owner;
-    if (value->op == RF_OP_PARAM && !assumed) {
-        int position = (int)value->bits - (loop->op == RF_OP_FOR);
-        if (position < 0)
-            return is_common(variances, loop->args[0], value) &&
-                   is_common(variances, loop->args[2], value);
-        return is_common(variances, rf_carried_by(loop).initial[position], value) &&
-               is_common(variances, loop->body[0]->last->args[position], value);
-    }
-    if (value->op == RF_OP_RESULT && value->target->op == RF_OP_IF) {
-        const rf_instr *branch = value->target;
-        return is_common(variances, branch->args[0], assumed) &&
-               is_common(variances, branch->body[0]->last->args[value->bits], assumed) &&
-               is_common(variances, branch->body[1]->last->args[value->bits], assumed);
-    }
-    bool common = rf_ops[value->op].effect == RF_PURE && value->arg_count;
-    for (int i = 0; common && i < value->arg_count; i++)
-        common = is_common(variances, value->args[i], assumed);
-    return common;
-}
-
-// Any number of threads may have taken this one's value, so it asks each in turn.
-static rf_instr *collect(rf_builder *b, const rf_instr *shuffle, rf_instr *which, rf_instr *seed) {
-    rf_instr *size = rf_ir_position(b, RF_OP_WARP_SIZE, 0), *one = rf_ir_int(b, RF_I32, 1);
-    rf_instr *wrap = rf_ir_op(b, SUB, size, one), *sum = rf_ir_const(b, seed->type, 0);
-    rf_instr *own = rf_ir_op(b, AND, rf_rank_in_block(b).id, wrap);
-    if (shuffle->op == RF_OP_SHUFFLE_XOR) which = rf_ir_op(b, XOR, own, which);
-    which = rf_ir_op(b, AND, which, wrap);
-    rf_instr *present = rf_ir_poll(b, RF_OP_BALLOT, rf_ir_int(b, RF_BOOL, true));
-    rf_instr *loop = rf_ir_for(b, rf_ir_int(b, RF_I32, 0), size, one, 1, &sum);
-    rf_instr *lane = b->region->params.at[0], *offered = rf_ir_shuffle(b, seed, lane);
-    rf_instr *took = rf_ir_op(b, EQ, rf_ir_shuffle(b, which, lane), own);
-    rf_instr *bit = rf_ir_op(b, SHL, rf_ir_int(b, RF_U64, 1), rf_ir_cast(b, lane, RF_U64));
-    took = rf_ir_op(b, AND, took, rf_ir_cast(b, rf_ir_op(b, AND, present, bit), RF_BOOL));
-    sum = b->region->params.at[1];
-    sum = rf_ir_op(b, SELECT, took, rf_ir_op(b, ADD, sum, offered), sum);
-    rf_ir_next(b, loop, 1, &sum);
-    rf_ir_close(b);
-    return loop->results[0];
-}
-
+// Any number of threads may have taken this one's value, and some of the warp may not exist. Each
+// round serves the threads that took from one distance, so a butterfly takes one, and a shift two.
 static void reverse_shuffle(rf_reverser *r, const rf_instr *shuffle, rf_instr *cotangent) {
     rf_builder *b = r->c.b;
-    rf_instr *which = rf_copied(&r->c, shuffle->args[1]);
-    bool swaps = shuffle->op == RF_OP_SHUFFLE_XOR &&
-                 is_common(r->shadows->variances, shuffle->args[1], NULL);
-    rf_add_cotangent(r, shuffle->args[0],
-                     swaps ? rf_ir_shuffle_xor(b, cotangent, which)
-                           : collect(b, shuffle, which, cotangent));
+    bool swaps = shuffle->op == RF_OP_SHUFFLE_XOR;
+    rf_instr *size = rf_ir_position(b, RF_OP_WARP_SIZE, 0);
+    rf_instr *wrap = rf_ir_op(b, SUB, size, rf_ir_int(b, RF_I32, 1));
+    rf_instr *own = rf_rank_in_block(b).id, *distance = rf_copied(&r->c, shuffle->args[1]);
+    distance = rf_ir_op(b, AND, swaps ? distance : rf_ir_op(b, SUB, distance, own), wrap);
+    rf_instr *everyone = rf_ir_poll(b, RF_OP_BALLOT, rf_ir_int(b, RF_BOOL, true));
+    rf_instr *loop = rf_ir_loop(b, 2, (rf_instr *[]){everyone, rf_ir_const(b, cotangent->type, 0)});
+    rf_instr *waiting = b->region->params.at[0], *sum = b->region->params.at[1];
+
+    rf_instr *leader = rf_ir_cast(b, rf_ir_op(b, CTZ, waiting), RF_I32);
+    rf_instr *chosen = rf_ir_shuffle(b, distance, leader);
+    rf_instr *served = rf_ir_poll(b, RF_OP_BALLOT, rf_ir_op(b, EQ, distance, chosen));
+    rf_instr *taker = swaps ? rf_ir_op(b, XOR, own, chosen) : rf_ir_op(b, SUB, own, chosen);
+    taker = rf_ir_op(b, AND, taker, wrap);
+    rf_instr *bit = rf_ir_op(b, SHL, rf_ir_int(b, RF_U64, 1), rf_ir_cast(b, taker, RF_U64));
+    rf_instr *took = rf_ir_cast(b, rf_ir_op(b, AND, served, bit), RF_BOOL);
+    sum = rf_ir_op(b, SELECT, took, rf_ir_op(b, ADD, sum, rf_ir_shuffle(b, cotangent, taker)), sum);
+
+    rf_ir_if(b, rf_ir_op(b, EQ, waiting, served));
+    rf_ir_exit(b, loop, 1, &sum);
+    rf_ir_close(b);
+    rf_ir_next(b, loop, 2, (rf_instr *[]){rf_ir_op(b, XOR, waiting, served), sum});
+    rf_ir_close(b);
+    rf_add_cotangent(r, shuffle->args[0], loop->results[0]);
 }
 
 void rf_reverse_effect(rf_reverser *r, const rf_instr *instr) {
