@@ -19,6 +19,8 @@ typedef struct {
     int warp;          // Threads that shuffle among themselves; 1 on a CPU.
     int block_threads; // The most in a block; 1 on a CPU, where a block is one task for one core.
     int units;         // Multiprocessors, or cores.
+    int shared_bytes;  // The most for a block; 0 on a CPU, which has no limit.
+    bool checks;       // It watches each thread, and reports a FAIL itself.
 } rf_target;
 
 // Opened once, and never closed. A back end's own state follows this in a larger struct.
@@ -73,11 +75,18 @@ typedef struct {
 
 typedef struct rf_kernel rf_kernel; // Lives as long as the process.
 
+// The grid as a kernel's author knows it, for a device that checks to speak of.
+typedef struct {
+    const int64_t *threads, *blocks; // On each axis. Threads beyond these only fill up a block.
+    bool is_loop;
+} rf_launch_origin;
+
 typedef struct {
     int64_t blocks[3]; // Each at least 1. Only the first may be above 65,535.
     int threads[3];    // In a block.
     const rf_span *globals;
-    const uint64_t *params; // As rf_scalar_apply holds them.
+    const uint64_t *params;         // As rf_scalar_apply holds them.
+    const rf_launch_origin *origin; // May be NULL.
 } rf_launch;
 
 rf_status rf_device_find(const char *name, rf_device **out); // Opens it if need be.

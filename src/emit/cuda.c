@@ -5,6 +5,7 @@ extern const char rf_source_emit_cuda[];
 
 enum { F16 = RF_TYPE(F16), BF16 = RF_TYPE(BF16), F32 = RF_TYPE(F32), F64 = RF_TYPE(F64) };
 enum { I32 = RF_TYPE(I32), U32 = RF_TYPE(U32), I64 = RF_TYPE(I64), U64 = RF_TYPE(U64) };
+enum { WORDS = RF_TYPES_32 | F32, DOUBLE_WORDS = RF_TYPES_64 | F64 };
 
 static const rf_spelling arithmetic[] = {
     {RF_OP_MIN, F32, .text = "rf_least($0, $1)"},
@@ -43,12 +44,17 @@ static const rf_spelling memory[] = {
     {RF_OP_ATOMIC_ADD, RF_TYPES_32 | F64, .text = "atomicAdd(&$0, $1)"},
     {RF_OP_ATOMIC_ADD, F32, .text = "rf_atomic_f32(&$0, $1)"},
     {RF_OP_ATOMIC_ADD, RF_TYPES_64, .text = "($t)atomicAdd((u64 *)&$0, (u64)$1)"},
-    {RF_OP_ATOMIC_ADD, RF_TYPES_NARROW, .text = "rf_atomic_narrow<$t>(&$0, $1)"},
-    {RF_OP_ATOMIC_ADD, F16, .text = "rf_atomic_f16(&$0, $1)"},
-    {RF_OP_ATOMIC_ADD, BF16, .text = "rf_atomic_bf16(&$0, $1)"},
+    {RF_OP_ATOMIC_MIN, RF_TYPES_32 | RF_TYPES_64, .text = "atomicMin(&$0, $1)"},
+    {RF_OP_ATOMIC_MAX, RF_TYPES_32 | RF_TYPES_64, .text = "atomicMax(&$0, $1)"},
+    {RF_OP_ATOMIC_EXCHANGE, WORDS, .text = "rf_exchange<$t, u32>(&$0, $1)"},
+    {RF_OP_ATOMIC_EXCHANGE, DOUBLE_WORDS, .text = "rf_exchange<$t, u64>(&$0, $1)"},
+    {RF_OP_ATOMIC_CAS, WORDS, .text = "rf_swap_word<$t, u32>(&$0, $1, $2)"},
+    {RF_OP_ATOMIC_CAS, DOUBLE_WORDS, .text = "rf_swap_word<$t, u64>(&$0, $1, $2)"},
+    {RF_OP_ATOMIC_CAS, RF_TYPES_ALL, .text = "rf_swap_part<$t>(&$0, $1, $2)"},
     {0},
 };
 
+// A warp operation waits only for those in its mask that exist and have not returned.
 static const rf_spelling threads[] = {
     {RF_OP_THREAD_ID, I32, .text = "(i32)threadIdx.$x"},
     {RF_OP_BLOCK_ID, I32, .text = "(i32)blockIdx.$x"},
@@ -57,6 +63,12 @@ static const rf_spelling threads[] = {
     {RF_OP_BARRIER, RF_TYPES_ALL, .text = "__syncthreads()"},
     {RF_OP_SHUFFLE_XOR, RF_TYPES_64 | RF_TYPES_REAL, .text = "__shfl_xor_sync(~0u, $0, $1)"},
     {RF_OP_SHUFFLE_XOR, RF_TYPES_ALL, .text = "($t)__shfl_xor_sync(~0u, (u32)$0, $1)"},
+    {RF_OP_SHUFFLE, RF_TYPES_64 | RF_TYPES_REAL, .text = "__shfl_sync(~0u, $0, $1)"},
+    {RF_OP_SHUFFLE, RF_TYPES_ALL, .text = "($t)__shfl_sync(~0u, (u32)$0, $1)"},
+    {RF_OP_BALLOT, U64, .text = "__ballot_sync(~0u, $0)"},
+    {RF_OP_MATCH, U64, .from = DOUBLE_WORDS | F32, .text = "__match_any_sync(~0u, $0)"},
+    {RF_OP_MATCH, U64, .text = "__match_any_sync(~0u, (u32)$0)"},
+    {RF_OP_PRINT, RF_TYPES_ALL, .text = "printf"},
     {0},
 };
 
@@ -70,6 +82,7 @@ const rf_dialect rf_cuda_dialect = {
     .qualifiers = {[RF_SPACE_SHARED] = "__shared__ __align__(16) ",
                    [RF_SPACE_PRIVATE] = "__align__(16) ",
                    [RF_SPACE_CONSTANT] = "static __device__ __align__(16) const "},
+    .shared_bytes = RF_CUDA_STATIC_SHARED_BYTES,
     .vector_type = "typedef rf_vector<$e, $n> $t;",
     .vector_bytes = 16,
 };

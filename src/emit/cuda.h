@@ -6,6 +6,9 @@
 
 #define RF_CUDA_ENTRY "rafter_kernel"
 
+// A kernel that has more shared memory than this is launched with all of it: rf_shared_bytes.
+enum { RF_CUDA_STATIC_SHARED_BYTES = 48 << 10 };
+
 extern const rf_dialect rf_cuda_dialect;
 
 #endif

@@ -74,15 +74,20 @@ static void print_head(rf_printer *p, const rf_func *kernel) {
 
 // Gives the bytes of scratch that they take.
 static int64_t print_locals(rf_printer *p, const rf_func *kernel) {
-    int64_t stack = 0, scratch = 0;
+    const rf_dialect *dialect = p->dialect;
+    bool shared_in_scratch =
+        dialect->shared_bytes && rf_shared_bytes(kernel) > dialect->shared_bytes;
+    int64_t stack = 0, scratch = 0, unit = shared_in_scratch ? RF_SHARED_ALIGNMENT : 64;
     for (int i = 0; i < kernel->objects.count; i++) {
         const rf_object *object = kernel->objects.at[i];
         if (object->space != RF_SPACE_SHARED && object->space != RF_SPACE_PRIVATE) continue;
         const char *type = rf_type_name(p, object->type, 1);
-        int64_t bytes = (object->count * (int64_t)rf_dtype_size(object->type) + 63) / 64 * 64;
-        if (p->dialect->stack_bytes && stack + bytes > p->dialect->stack_bytes) {
-            rf_print_line(p, "%s *%s = (%s *)(rf_scratch + %" PRId64 ");", type, p->objects[i],
-                          type, scratch);
+        int64_t bytes = (object->count * (int64_t)rf_dtype_size(object->type) + unit - 1) & -unit;
+        if (dialect->stack_bytes ? stack + bytes > dialect->stack_bytes
+                                 : shared_in_scratch && object->space == RF_SPACE_SHARED) {
+            // Kernels are known by their source, so it must tell how much scratch they need.
+            rf_print_line(p, "%s *%s = (%s *)(rf_scratch + %" PRId64 "); // %" PRId64 " bytes",
+                          type, p->objects[i], type, scratch, bytes);
             scratch += bytes;
         } else {
             rf_print_line(p, "%s%s %s[%" PRId64 "];", qualifier(p, object), type, p->objects[i],

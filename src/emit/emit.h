@@ -31,14 +31,15 @@ enum { RF_ALL_VECTORS = 2 | 4 | 8 | 16 | 32 | 64 };
 //   $x $i     are the axis of a thread position, as x, y or z and as 0, 1 or 2.
 //
 // A dialect must spell:
-// - BITCAST of scalars; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_ADD;
-// - the thread positions, BARRIER and SHUFFLE_XOR; LOAD and STORE of vectors; with `simd`, ANY.
+// - BITCAST of scalars; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_CAS;
+// - the thread positions, BARRIER and the warp operations that it has; PRINT, as a function's name;
+// - LOAD and STORE of vectors; with `simd`, ANY.
 // The rest has a portable form, which a spelling overrides. For math that is `math`, below.
 typedef struct {
     rf_op op;
     unsigned types;   // Of the result; of the operands for a comparison, STORE or ANY.
     const char *text; // NULL ends a table.
-    unsigned from;    // For a CAST or BITCAST, the operand's types; 0 for any.
+    unsigned from;    // For a CAST, BITCAST or MATCH, the operand's types; 0 for any.
     unsigned bytes;   // The sizes of the vectors (the wider, in a CAST), or-ed; 0 for scalars.
 } rf_spelling;
 
@@ -63,6 +64,9 @@ typedef struct {
 
     // If not 0, local objects beyond this many bytes lie in `char *rf_scratch`, aligned to 64.
     int64_t stack_bytes;
+
+    // If not 0, shared objects that together take more than this all lie in rf_scratch.
+    int64_t shared_bytes;
 
     // Declares the vector type $t, which takes {a, b, ...} as an initialiser and [i] to read a
     // lane.

@@ -170,6 +170,7 @@ static bool rewrite(rf_copier *c, const rf_instr *instr) {
 }
 
 rf_func *rf_lower(rf_arena *arena, const rf_dialect *dialect, const rf_func *kernel) {
+    kernel = rf_lower_atomics(arena, dialect, kernel);
     rf_builder b;
     rf_copier c = rf_copier_for_pass(&b, arena, kernel);
     rf_lowering lowering = {.b = &b, .dialect = dialect};

@@ -21,6 +21,7 @@ typedef struct {
     rf_object *staging[RF_STAGE_COUNT][RF_DTYPE_END]; // Vectors, to be taken lane by lane.
 } rf_lowering;
 
+const rf_func *rf_lower_atomics(rf_arena *arena, const rf_dialect *dialect, const rf_func *kernel);
 rf_instr *rf_lower_cast(rf_lowering *l, rf_instr *x, rf_dtype to);
 
 // A LOAD or STORE. Gives the value of a load.

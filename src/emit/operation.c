@@ -1,5 +1,6 @@
 // Prints the instructions that do not steer control, one part of a value at a time.
 #include <assert.h>
+#include <string.h>
 
 #include "emit/printer.h"
 #include "ir/build.h"
@@ -203,7 +204,7 @@ static rf_held print_access(rf_printer *p, const rf_instr *instr, const rf_held 
     bool stores = instr->op == RF_OP_STORE;
     const char *spelling = rf_find_spelling(p->dialect, instr->op, out.type, 0, out.lanes);
     if (!spelling) {
-        assert(out.lanes == 1 && instr->op != RF_OP_ATOMIC_ADD);
+        assert(out.lanes == 1 && !rf_is_atomic_op(instr->op));
         spelling = stores ? "$0 = $1" : "$0";
     }
     const char *object = p->objects[instr->object->id], *index = x[0].parts[0];
@@ -212,7 +213,7 @@ static rf_held print_access(rf_printer *p, const rf_instr *instr, const rf_held 
         // An offset from the address, unlike a sum with the index, cannot wrap.
         blanks.operands[0] = k ? rf_format(p, "(%s + %s)[%d]", object, index, k * out.lanes)
                                : rf_format(p, "%s[%s]", object, index);
-        if (instr->arg_count > 1) blanks.operands[1] = x[1].parts[k];
+        for (int i = 1; i < instr->arg_count; i++) blanks.operands[i] = x[i].parts[k];
         const char *text = rf_fill(p, spelling, blanks);
         if (stores)
             rf_print_line(p, "%s;", text);
@@ -224,14 +225,26 @@ static rf_held print_access(rf_printer *p, const rf_instr *instr, const rf_held 
 
 static rf_held print_thread_operation(rf_printer *p, const rf_instr *instr, const rf_held *x) {
     rf_held out = rf_new_held(p, instr->type ? instr->type : RF_I32, 1);
-    rf_blanks blanks = {.type = out.type, .from = out.type, .lanes = 1, .axis = (int)instr->bits};
+    rf_blanks blanks = {.type = out.type, .from = x->type, .lanes = 1, .axis = (int)instr->bits};
     for (int i = 0; i < instr->arg_count; i++) blanks.operands[i] = x[i].parts[0];
-    const char *text = rf_fill(p, rf_find_spelling(p->dialect, instr->op, out.type, 0, 1), blanks);
+    const char *text =
+        rf_fill(p, rf_find_spelling(p->dialect, instr->op, out.type, x->type, 1), blanks);
     if (instr->type)
         out.parts[0] = rf_define(p, out.type, 1, text);
     else
         rf_print_line(p, "%s;", text);
     return out;
+}
+
+// The format is the user's: nothing in it may end the literal, or form a trigraph.
+static void print_printf(rf_printer *p, const rf_instr *instr, const rf_held *x) {
+    rf_text call = {.arena = p->arena};
+    rf_text_printf(&call, "%s(\"", rf_find_spelling(p->dialect, RF_OP_PRINT, RF_I32, 0, 1));
+    for (const unsigned char *c = (const unsigned char *)instr->text; *c; c++)
+        rf_text_printf(&call, *c < ' ' || *c > '~' || strchr("\"\\?", *c) ? "\\%03o" : "%c", *c);
+    rf_text_puts(&call, "\"");
+    for (int i = 0; i < instr->arg_count; i++) rf_text_printf(&call, ", %s", x[i].parts[0]);
+    rf_print_line(p, "%s);", call.data);
 }
 
 static rf_held print(rf_printer *p, const rf_instr *instr, rf_held *x) {
@@ -246,6 +259,7 @@ static rf_held print(rf_printer *p, const rf_instr *instr, rf_held *x) {
     case RF_OP_PICK: return print_pick(p, instr, x[0]);
     case RF_OP_ZIP: return print_zip(p, instr, x);
     case RF_OP_ANY: return print_any(p, x[0]);
+    case RF_OP_PRINT: print_printf(p, instr, x); return (rf_held){0};
     default: return print_thread_operation(p, instr, x);
     }
 }

@@ -12,6 +12,7 @@ struct rf_fault {
     bool open, reported;
     rf_buffer *record;
     rf_fault *parents[2], *cause, *next;
+    const char *const *messages; // Of a kernel's failures; NULL for a bad index.
     const char *call;
     int axis;
     int64_t extent, index;
@@ -45,18 +46,23 @@ static rf_status open_fault(rf_fault contents, rf_fault **out) {
     return RF_OK;
 }
 
+static rf_status open_with_record(rf_device *device, rf_fault contents, rf_fault **out) {
+    int64_t zeros[RF_RECORD_LENGTH] = {0};
+    RF_TRY(rf_buffer_new(device, sizeof zeros, true, &contents.record));
+    // Through the device, since queued work may still be writing to this pooled memory.
+    rf_status status = rf_buffer_write((rf_span){contents.record, 0}, zeros, sizeof zeros);
+    if (status == RF_OK) status = open_fault(contents, out);
+    if (status != RF_OK) rf_buffer_release(contents.record);
+    return status;
+}
+
 rf_status rf_fault_new(rf_device *device, const char *call, int axis, int64_t extent,
                        rf_fault **out) {
-    rf_buffer *record;
-    int64_t zeros[RF_RECORD_LENGTH] = {0};
-    RF_TRY(rf_buffer_new(device, sizeof zeros, true, &record));
-    // Through the device, since queued work may still be writing to this pooled memory.
-    rf_status status = rf_buffer_write((rf_span){record, 0}, zeros, sizeof zeros);
-    if (status == RF_OK)
-        status = open_fault(
-            (rf_fault){.record = record, .call = call, .axis = axis, .extent = extent}, out);
-    if (status != RF_OK) rf_buffer_release(record);
-    return status;
+    return open_with_record(device, (rf_fault){.call = call, .axis = axis, .extent = extent}, out);
+}
+
+rf_status rf_fault_of_kernel(rf_device *device, const char *const *messages, rf_fault **out) {
+    return open_with_record(device, (rf_fault){.messages = messages}, out);
 }
 
 rf_buffer *rf_fault_record(const rf_fault *fault) { return fault->record; }
@@ -105,8 +111,9 @@ rf_status rf_fault_check(rf_fault *fault) {
     if (fault && fault->open) RF_TRY(settle_all());
     rf_fault *cause = fault ? fault->cause : NULL;
     if (!cause) return RF_OK;
-    if (cause->reported) return RF_ERR_ARGUMENT;
+    if (cause->reported) return cause->messages ? RF_ERR_KERNEL : RF_ERR_ARGUMENT;
     cause->reported = true;
+    if (cause->messages) return rf_fail(RF_ERR_KERNEL, "%s", cause->messages[cause->index]);
     return rf_fail(RF_ERR_ARGUMENT,
                    "%s was given index %" PRId64 ", but axis %d has extent %" PRId64
                    ": indices must lie from %" PRId64 " to %" PRId64,

@@ -1,18 +1,19 @@
-// Failures that depend on data. A kernel notes a bad index in a record; every value that depends
-// on that kernel carries the fault, and the host looks when it next waits.
+// Failures that depend on data. A kernel notes a bad index or a FAIL in a record; every value that
+// depends on that kernel carries the fault, and the host looks when it next waits.
 #ifndef RF_GRAPH_FAULT_H
 #define RF_GRAPH_FAULT_H
 
 #include "device/device.h"
+#include "passes/shape/shape.h"
 
 typedef struct rf_fault rf_fault;
-
-// A record is two int64s: how many indices were bad, and one of them.
-enum { RF_RECORD_COUNT, RF_RECORD_INDEX, RF_RECORD_LENGTH };
 
 // Gives a new reference. `call` is a literal: the public call that took the indices.
 rf_status rf_fault_new(rf_device *device, const char *call, int axis, int64_t extent,
                        rf_fault **out);
+
+// Likewise. The record tells which of the messages, which last as long as the process, applies.
+rf_status rf_fault_of_kernel(rf_device *device, const char *const *messages, rf_fault **out);
 rf_buffer *rf_fault_record(const rf_fault *fault);
 
 // Makes the reference *into, which may be NULL, stand for `other` as well.

@@ -2,15 +2,21 @@
 #ifndef RF_GRAPH_KERNEL_H
 #define RF_GRAPH_KERNEL_H
 
-#include "graph/node.h"
+#include "graph/call.h"
 #include "ir/kernel.h"
 
 // No extent is negative. With a block of zeros, exactly `threads` start, in blocks of Rafter's
-// choice; otherwise whole blocks do.
+// choice; otherwise whole blocks do, and an extent of 0 in the block is 1.
 typedef struct {
     int64_t threads[3];
     int block[3];
 } rf_thread_grid;
+
+extern const rf_primitive rf_kernel_primitive;
+typedef struct { // Its details.
+    const rf_grid_kernel *kernel;
+    rf_thread_grid grid;
+} rf_kernel_call;
 
 // The kernel lives as long as the process. Its inputs are a node for each of its globals, of any
 // shape and of that type or the complex type of such parts, and then a one-element node of the

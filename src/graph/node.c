@@ -1,6 +1,5 @@
 #include "graph/node.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -238,12 +237,6 @@ rf_status rf_node_reshape(rf_node *x, const rf_shape *shape, rf_node **out) {
     if (may_alias(x)) return alias(x, 0, shape, out);
     if (x->kind == RF_NODE_RESHAPE && !x->opaque) return rf_node_reshape(x->inputs[0], shape, out);
     return finish(allocate(RF_NODE_RESHAPE, x->device, x->type, shape, 1, &x), out);
-}
-
-uint64_t rf_reduction_identity(rf_op op, rf_dtype type) {
-    if (type == RF_BOOL) return op == RF_OP_MUL || op == RF_OP_MIN;
-    double value = op == RF_OP_MIN ? INFINITY : op == RF_OP_MAX ? -INFINITY : op == RF_OP_MUL;
-    return rf_scalar_from_double(rf_part_type(type), value);
 }
 
 static rf_status reduction_node(rf_node_kind kind, rf_node *x, const rf_shape *shape,

@@ -158,6 +158,5 @@ rf_node *rf_node_allocate(rf_node_kind kind, rf_device *device, rf_dtype type,
 
 rf_window rf_window_whole(const rf_shape *shape);
 rf_shape rf_take_shape(const rf_shape *source, const rf_shape *indices, int axis);
-uint64_t rf_reduction_identity(rf_op op, rf_dtype type); // The real part; any other is 0.
 
 #endif

@@ -22,8 +22,7 @@ static int64_t round_up(int64_t a, int64_t multiple) {
     return rf_divide_up(a, multiple) * multiple;
 }
 
-// The least power of two that is n or more, but no more than the limit.
-static int power_for(int64_t n, int limit) {
+int rf_power_for(int64_t n, int limit) {
     int power = 1;
     while (power < n && power < limit) power *= 2;
     return power;
@@ -56,15 +55,15 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
     rf_schedule s = {.lanes =
                          dividing_lanes(size.columns ? size.kept : size.reduced, REDUCTION_LANES)};
     if (size.columns) {
-        int across = power_for(size.kept / s.lanes, target->warp);
-        s.reduced_threads = power_for(size.reduced / CHUNKS_IN_FLIGHT, BLOCK / across);
+        int across = rf_power_for(size.kept / s.lanes, target->warp);
+        s.reduced_threads = rf_power_for(size.reduced / CHUNKS_IN_FLIGHT, BLOCK / across);
     } else {
         // With few rows, latency matters more than work for each thread.
         int64_t chunks = size.reduced / s.lanes;
         int64_t each = size.kept < target->units ? 1 : CHUNKS_IN_FLIGHT;
         int limit = size.reduced > LONGEST_ROW_ON_CHIP ? BLOCK : MOST_ROW_THREADS;
         s.reduced_threads =
-            power_for(greatest(rf_divide_up(chunks, each), least(chunks, 8)), limit);
+            rf_power_for(greatest(rf_divide_up(chunks, each), least(chunks, 8)), limit);
     }
     s.kept_threads = (int)greatest(BLOCK / s.reduced_threads, 1);
     s.blocks = rf_divide_up(size.kept, (int64_t)s.kept_threads * (size.columns ? s.lanes : 1));

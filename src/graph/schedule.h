@@ -36,6 +36,9 @@ typedef struct {
 
 static inline int64_t rf_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+// The least power of two that is n or more, but no more than the limit.
+int rf_power_for(int64_t n, int limit);
+
 rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes);
 
 // The length of the pieces that a reduction is first cut into, or 0 if one kernel does it all.

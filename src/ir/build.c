@@ -119,10 +119,17 @@ rf_instr *rf_ir_apply(rf_builder *b, rf_op op, rf_instr *const *args) {
     return share(b, (rf_instr){.op = op, .type = type, .lanes = lanes, .arg_count = arity}, wide);
 }
 
+static bool widens_integer(const rf_instr *x) {
+    return x->op == RF_OP_CAST && rf_is_integer(x->type) && rf_is_integer(x->args[0]->type) &&
+           rf_dtype_size(x->args[0]->type) < rf_dtype_size(x->type);
+}
+
 rf_instr *rf_ir_cast(rf_builder *b, rf_instr *x, rf_dtype type) {
     if (x->type == type) return x;
     if (rf_ir_is_const(x)) return rf_ir_const(b, type, rf_scalar_cast(x->bits, x->type, type));
     if (x->op == RF_OP_CAST && x->args[0]->type == RF_BOOL) return rf_ir_cast(b, x->args[0], type);
+    if (widens_integer(x) && rf_is_integer(type) && rf_dtype_size(type) <= rf_dtype_size(x->type))
+        return rf_ir_cast(b, x->args[0], type);
     return unary(b, RF_OP_CAST, type, x->lanes, x);
 }
 

@@ -101,17 +101,21 @@ static void count_returns(const rf_instr *instr, void *count) {
     *(int *)count += instr->op == RF_OP_EXIT && !instr->target;
 }
 
-void rf_ir_inline(rf_builder *b, const rf_func *func, rf_instr *const *args, rf_instr **results) {
-    rf_copier c = rf_copier_new(b, func);
-    for (int i = 0; i < func->body.params.count; i++)
-        c.values[func->body.params.at[i]->id] = args[i];
+void rf_copy_inline(rf_copier *c, rf_instr *const *args, rf_instr **results) {
+    const rf_func *func = c->source;
+    rf_copy_bind(c, func->body.params.count, func->body.params.at, args);
     int returns = 0;
     rf_ir_walk(&func->body, count_returns, &returns);
-    if (returns > 1) c.returns_to = rf_ir_block(b);
+    if (returns > 1) c->returns_to = rf_ir_block(c->b);
     RF_EACH_INSTR (instr, &func->body)
-        if (c.returns_to || instr->next) rf_copy_or_rewrite(&c, instr);
-    if (c.returns_to) rf_ir_close(b);
+        if (c->returns_to || instr->next) rf_copy_or_rewrite(c, instr);
+    if (c->returns_to) rf_ir_close(c->b);
     for (int i = 0; i < func->result_count; i++)
         results[i] =
-            c.returns_to ? c.returns_to->results[i] : rf_copied(&c, func->body.last->args[i]);
+            c->returns_to ? c->returns_to->results[i] : rf_copied(c, func->body.last->args[i]);
+}
+
+void rf_ir_inline(rf_builder *b, const rf_func *func, rf_instr *const *args, rf_instr **results) {
+    rf_copier c = rf_copier_new(b, func);
+    rf_copy_inline(&c, args, results);
 }

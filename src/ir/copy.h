@@ -37,5 +37,6 @@ void rf_copy_bind(rf_copier *c, int count, rf_instr *const *old, rf_instr *const
 
 // Builds the body of a function that has no globals, at the builder's present place.
 void rf_ir_inline(rf_builder *b, const rf_func *func, rf_instr *const *args, rf_instr **results);
+void rf_copy_inline(rf_copier *c, rf_instr *const *args, rf_instr **results); // Its source's.
 
 #endif

@@ -21,13 +21,15 @@ typedef enum {
     ACCESS,
     JUMP,
     JUMP_UNLESS,
+    PRINT,
     STOP
 } step_kind;
 
 typedef struct rf_step {
     step_kind kind;
     int out, in[3]; // Registers. A jump's `out` is a label, and finally a step.
-    int lane, size; // Of an ACCESS, whose inputs are the index, the value and the mask.
+    int lane, size; // Of an ACCESS, whose inputs are the index, the value and the mask, or the bits
+                    // expected.
     uint64_t sign;  // The sign bit of the first input, if it is a signed integer.
     uint64_t mask;  // The bits of an integer output.
     const rf_instr *instr;
@@ -198,7 +200,7 @@ static void lay_out_construct(layout *l, const rf_instr *construct) {
 static void lay_out_stop(layout *l, const rf_instr *instr) {
     register_of(l, instr, 0);
     for (int i = 0; i < instr->arg_count; i++) register_of(l, instr->args[i], 0);
-    add(l, (step){.kind = STOP, .instr = instr});
+    add(l, (step){.kind = instr->op == RF_OP_PRINT ? PRINT : STOP, .instr = instr});
 }
 
 static void lay_out_region(layout *l, const rf_region *region) {
@@ -251,17 +253,26 @@ void rf_thread_start(rf_thread *thread, const uint64_t *args) {
     thread->next = thread->program->steps.at;
 }
 
+static uint64_t updated(const rf_instr *access, uint64_t present, uint64_t value,
+                        uint64_t expected) {
+    if (access->op == RF_OP_STORE || access->op == RF_OP_ATOMIC_EXCHANGE) return value;
+    if (access->op == RF_OP_ATOMIC_CAS) return present == expected ? value : present;
+    return rf_scalar_apply(rf_atomic_arithmetic(access->op), access->type,
+                           (uint64_t[]){present, value});
+}
+
 static uint64_t access_memory(rf_thread *thread, const step *s) {
     const uint64_t *r = thread->registers;
     const rf_instr *instr = s->instr;
-    if (!r[s->in[2]]) return 0;
-    uint64_t index = (r[s->in[0]] ^ s->sign) - s->sign, both[2] = {0, r[s->in[1]]};
+    if (!r[s->in[2]] && instr->op != RF_OP_ATOMIC_CAS) return 0;
+    uint64_t index = (r[s->in[0]] ^ s->sign) - s->sign, present = 0;
     if (instr->args[0]->lanes == 1) index += (uint64_t)s->lane;
     void *element = thread->locate(thread, instr, (int64_t)index, s->lane);
-    if (instr->op != RF_OP_STORE) memcpy(&both[0], element, (size_t)s->size);
-    if (instr->op == RF_OP_ATOMIC_ADD) both[1] = rf_scalar_apply(RF_OP_ADD, instr->type, both);
-    if (instr->op != RF_OP_LOAD) memcpy(element, &both[1], (size_t)s->size);
-    return both[0];
+    if (instr->op != RF_OP_STORE) memcpy(&present, element, (size_t)s->size);
+    if (instr->op == RF_OP_LOAD) return present;
+    uint64_t value = updated(instr, present, r[s->in[1]], r[s->in[2]]);
+    memcpy(element, &value, (size_t)s->size);
+    return present;
 }
 
 const rf_instr *rf_thread_run(rf_thread *thread) {
@@ -292,6 +303,7 @@ const rf_instr *rf_thread_run(rf_thread *thread) {
             break;
         case JUMP: next = steps + s->out; break;
         case JUMP_UNLESS: next = x ? next : steps + s->out; break;
+        case PRINT: rf_thread_print(thread, instr); break;
         case STOP: thread->next = next; return instr;
         }
     }
@@ -337,6 +349,9 @@ static void run_alone(void *context) {
     rf_thread_start(&thread, c->args);
     const rf_instr *stop = rf_thread_run(&thread);
     while (stop->op == RF_OP_BARRIER) stop = rf_thread_run(&thread);
+    if (stop->op == RF_OP_FAIL)
+        rf_abandon(rf_fail(RF_ERR_KERNEL, "%s at %s", stop->text,
+                           rf_ir_place_text(&c->arena, func, stop)));
     if (stop->op != RF_OP_EXIT)
         rf_abandon(rf_fail(RF_ERR_KERNEL, "%s needs a whole warp of threads", func->name));
     for (int i = 0; i < stop->arg_count; i++)

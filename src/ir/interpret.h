@@ -10,7 +10,8 @@
 
 // Calls a function as a lone thread. `globals` holds the address of each global object, in order,
 // and may be NULL if there are none; only the indices of other objects are checked. Local memory
-// starts as zeros. Fails with RF_ERR_KERNEL for a bad index or a shuffle. Needs no job.
+// starts as zeros. Fails with RF_ERR_KERNEL for a bad index, a warp operation or a FAIL. Needs no
+// job.
 rf_status rf_interpret(const rf_func *func, void *const *globals, const uint64_t *args,
                        uint64_t *results);
 
@@ -39,9 +40,10 @@ const rf_program *rf_program_new(rf_arena *arena, const rf_func *func);
 rf_thread rf_thread_new(rf_arena *arena, const rf_program *program);
 void rf_thread_start(rf_thread *thread, const uint64_t *args); // Also starts it afresh.
 
-// Runs up to a BARRIER, a warp operation or the EXIT that returns, and gives that instruction. The
-// caller carries out either of the first two, and runs the thread again.
+// Runs up to a BARRIER, a warp operation, a FAIL or the EXIT that returns, and gives that
+// instruction. The caller carries out either of the first two, and runs the thread again.
 const rf_instr *rf_thread_run(rf_thread *thread);
+void rf_thread_print(const rf_thread *thread, const rf_instr *print); // For the above.
 
 // The lanes of a value.
 uint64_t *rf_thread_value(const rf_thread *thread, const rf_instr *value);

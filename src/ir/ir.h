@@ -90,8 +90,15 @@ static inline bool rf_ir_is_const(const rf_instr *value) { return value->op == R
 // Calls `visit` on each instruction under the region, in order, a construct before its bodies.
 void rf_ir_walk(const rf_region *region, void (*visit)(const rf_instr *, void *), void *context);
 
-// These two are for jobs (see arena.h). A function that fails the verifier is a fault in Rafter.
+// What its shared objects take, each rounded up to RF_SHARED_ALIGNMENT.
+enum { RF_SHARED_ALIGNMENT = 16 };
+int64_t rf_shared_bytes(const rf_func *func);
+
+// These are for jobs (see arena.h). A function that fails the verifier is a fault in Rafter.
 void rf_ir_verify(const rf_func *func);
 void rf_ir_print(rf_text *text, const rf_func *func);
+
+// "`x[i] = 0` (heat.c:12, in step)"
+const char *rf_ir_place_text(rf_arena *arena, const rf_func *func, const rf_instr *instr);
 
 #endif

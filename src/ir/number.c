@@ -63,3 +63,29 @@ rf_number rf_number_apply(rf_builder *b, rf_op op, const rf_number *args) {
     if (type == RF_BOOL && (op == RF_OP_MUL || op == RF_OP_MIN)) op = RF_OP_AND;
     return real_number(apply_to_part(b, op, args, 0));
 }
+
+rf_instr *rf_real_apply(rf_builder *b, rf_op op, rf_instr *x, rf_instr *y) {
+    return rf_number_apply(b, op, (rf_number[]){{x->type, {x}}, {y->type, {y}}}).part[0];
+}
+
+rf_instr *rf_bits_of(rf_builder *b, rf_instr *x) {
+    rf_dtype type = rf_integer_type(rf_dtype_size(x->type), false);
+    return (x->type == RF_BOOL ? rf_ir_cast : rf_ir_bitcast)(b, x, type);
+}
+
+rf_instr *rf_fold_vector(rf_builder *b, rf_op op, rf_instr *x) {
+    for (int half = x->lanes / 2; half > 0; half /= 2) {
+        rf_instr *low = rf_ir_pick(b, x, 0, 1, half);
+        x = rf_real_apply(b, op, low, rf_ir_pick(b, x, half, 1, half));
+    }
+    return x;
+}
+
+rf_instr *rf_updated(rf_builder *b, rf_op atomic, rf_instr *present, rf_instr *const *operands) {
+    if (atomic == RF_OP_ATOMIC_EXCHANGE) return operands[0];
+    if (atomic != RF_OP_ATOMIC_CAS)
+        return rf_real_apply(b, rf_atomic_arithmetic(atomic), present, operands[0]);
+    rf_instr *expected = rf_bits_of(b, operands[1]);
+    return rf_ir_op(b, SELECT, rf_ir_op(b, EQ, rf_bits_of(b, present), expected), operands[0],
+                    present);
+}

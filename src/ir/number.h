@@ -22,4 +22,13 @@ rf_number rf_number_cast(rf_builder *b, rf_number x, rf_dtype type);
 #define rf_number_op(b, op, ...) rf_number_apply(b, RF_OP_##op, (const rf_number[]){__VA_ARGS__})
 rf_number rf_number_apply(rf_builder *b, rf_op op, const rf_number *args);
 
+// ---- Likewise for real values of any lanes
+
+rf_instr *rf_real_apply(rf_builder *b, rf_op op, rf_instr *x, rf_instr *y);
+rf_instr *rf_bits_of(rf_builder *b, rf_instr *x);               // As an unsigned integer.
+rf_instr *rf_fold_vector(rf_builder *b, rf_op op, rf_instr *x); // By halves, down to one lane.
+
+// What an atomic leaves in memory, given its operands after the index.
+rf_instr *rf_updated(rf_builder *b, rf_op atomic, rf_instr *present, rf_instr *const *operands);
+
 #endif

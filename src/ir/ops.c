@@ -84,6 +84,14 @@ int64_t rf_scalar_to_int(rf_dtype type, uint64_t bits) {
     return (int64_t)rf_scalar_cast(bits, type, RF_I64);
 }
 
+uint64_t rf_reduction_identity(rf_op op, rf_dtype type) {
+    if (op == RF_OP_AND) return rf_scalar_from_int(type, -1);
+    if (type == RF_BOOL) return op == RF_OP_MUL || op == RF_OP_MIN;
+    double value = op == RF_OP_MIN ? INFINITY : op == RF_OP_MAX ? -INFINITY : op == RF_OP_MUL;
+    return rf_scalar_from_double(rf_part_type(type),
+                                 op == RF_OP_FMIN || op == RF_OP_FMAX ? NAN : value);
+}
+
 static uint64_t apply_integer(rf_op op, rf_dtype type, uint64_t a, uint64_t b) {
     int width = width_of(type);
     bool is_signed = rf_is_signed(type);

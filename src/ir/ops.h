@@ -163,6 +163,16 @@ extern const rf_op_info rf_ops[RF_OP_COUNT];
 
 bool rf_op_takes(rf_op op, rf_dtype type);
 
+static inline bool rf_is_atomic_op(rf_op op) {
+    return op >= RF_OP_ATOMIC_ADD && op <= RF_OP_ATOMIC_CAS;
+}
+static inline bool rf_is_warp_op(rf_op op) { return op >= RF_OP_SHUFFLE_XOR && op <= RF_OP_MATCH; }
+
+// What an ATOMIC_ADD, ATOMIC_MIN or ATOMIC_MAX applies.
+static inline rf_op rf_atomic_arithmetic(rf_op op) {
+    return op == RF_OP_ATOMIC_ADD ? RF_OP_ADD : op == RF_OP_ATOMIC_MIN ? RF_OP_MIN : RF_OP_MAX;
+}
+
 // Scalars are held as their bits, zero-extended to 64. These functions define the operations: the
 // builder folds constants with them, and every back end must agree with them.
 uint64_t rf_scalar_apply(rf_op op, rf_dtype type, const uint64_t *operands);
@@ -175,5 +185,8 @@ uint64_t rf_scalar_from_int(rf_dtype type, int64_t value);
 uint64_t rf_scalar_from_double(rf_dtype type, double value);
 int64_t rf_scalar_to_int(rf_dtype type, uint64_t bits);
 double rf_scalar_to_double(rf_dtype type, uint64_t bits);
+
+// Of an operation that totals are made with (see kernel.h): the real part; any other is 0.
+uint64_t rf_reduction_identity(rf_op op, rf_dtype type);
 
 #endif

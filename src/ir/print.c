@@ -78,3 +78,15 @@ void rf_ir_print(rf_text *text, const rf_func *func) {
     print_region(text, &func->body, 0);
     rf_text_puts(text, "\n");
 }
+
+const char *rf_ir_place_text(rf_arena *arena, const rf_func *func, const rf_instr *instr) {
+    rf_place place = instr->place ? *instr->place : (rf_place){0};
+    rf_text text = {.arena = arena};
+    if (place.statement)
+        rf_text_printf(&text, "`%s` (", place.statement);
+    else
+        rf_text_printf(&text, "%s %%%d (", rf_ops[instr->op].name, instr->id);
+    if (place.file) rf_text_printf(&text, "%s:%d, ", place.file, place.line);
+    rf_text_printf(&text, "in %s)", place.function ? place.function : func->name);
+    return text.data;
+}

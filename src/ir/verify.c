@@ -8,6 +8,17 @@ void rf_ir_walk(const rf_region *region, void (*visit)(const rf_instr *, void *)
     }
 }
 
+int64_t rf_shared_bytes(const rf_func *func) {
+    int64_t total = 0;
+    for (int i = 0; i < func->objects.count; i++) {
+        const rf_object *object = func->objects.at[i];
+        int64_t bytes = object->count * (int64_t)rf_dtype_size(object->type);
+        if (object->space == RF_SPACE_SHARED)
+            total += (bytes + RF_SHARED_ALIGNMENT - 1) & -RF_SHARED_ALIGNMENT;
+    }
+    return total;
+}
+
 static bool within(const rf_region *inner, const rf_region *outer) {
     while (inner != outer && inner->owner) inner = inner->owner->region;
     return inner == outer;

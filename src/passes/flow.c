@@ -40,6 +40,16 @@ rf_func *rf_rewrite(rf_arena *arena, const rf_func *source,
     return rf_ir_finish(&b);
 }
 
+rf_func *rf_return_once(rf_arena *arena, const rf_func *func) {
+    rf_builder b;
+    rf_copier c = rf_copier_for_pass(&b, arena, func);
+    for (int i = 0; i < func->objects.count; i++) rf_copied_object(&c, func->objects.at[i]);
+    rf_instr **results = RF_NEW(arena, rf_instr *, (size_t)func->result_count);
+    rf_copy_inline(&c, b.func->body.params.at, results);
+    rf_ir_exit(&b, NULL, func->result_count, results);
+    return rf_ir_finish(&b);
+}
+
 // Copies the operands, but for those among the last `count` whose receiver is not kept.
 static int copy_kept_args(rf_copier *c, const rf_instr *instr, int count,
                           rf_instr *const *receivers, const bool *kept, rf_instr **args) {

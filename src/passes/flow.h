@@ -48,6 +48,10 @@ rf_carried rf_carried_by(const rf_instr *construct); // None, if it is no loop.
 rf_func *rf_rewrite(rf_arena *arena, const rf_func *source,
                     bool (*rewrite)(rf_copier *c, const rf_instr *instr), void *context);
 
+// Several returns become exits of a block, which passes can then treat like any other. Objects keep
+// their ids, if the globals come first.
+rf_func *rf_return_once(rf_arena *arena, const rf_func *func);
+
 // Copies a construct or a jump without the carried values and results that are not `kept`, by id.
 // Returns false for any other instruction. A FOR's result must be kept just if its param is.
 bool rf_copy_narrowed(rf_copier *c, const rf_instr *instr, const bool *kept);

@@ -26,4 +26,16 @@ rf_func *rf_contract(rf_arena *arena, const rf_func *func);
 void rf_inline_lanes(rf_builder *b, const rf_func *func, int lanes, rf_instr *const *args,
                      rf_instr **results);
 
+typedef struct {
+    int lanes;
+    rf_instr *active;          // The lanes that run, of which there is at least one.
+    rf_object *const *objects; // By id, what stands for the function's own; NULL to have a copy.
+    bool huge;                 // A global has more elements than an int32 can count.
+} rf_lane_group;
+
+// Likewise for threads of a kernel, whose globals come first and which has no barrier and no FAIL.
+// Warp operations take the lanes for a warp. Atomics and PRINT happen in the order of the lanes.
+void rf_inline_group(rf_builder *b, const rf_func *func, rf_lane_group group, rf_instr *const *args,
+                     rf_instr **results);
+
 #endif

@@ -50,13 +50,18 @@ static const char *translate_asm(FILE *out, const char *statement) {
 static void write_for_host(FILE *out, const char *source, int architecture) {
     (void)fprintf(out, "#define __CUDA_ARCH__ %d0\n#include \"%s\"\n#line 1 \"kernel.cu\"\n",
                   architecture, SHIM);
-    const char *rest = source;
+    const char *rest = source, *dynamic = strstr(source, "\nextern __shared__");
+    if (dynamic) {
+        (void)fprintf(out, "%.*s\n#define rf_scratch standin_this_kernel.dynamic_shared",
+                      (int)(dynamic - source), source);
+        rest = strchr(dynamic + 1, '\n');
+    }
     for (const char *next; (next = strstr(rest, "asm(\"")); rest = translate_asm(out, next))
         (void)fwrite(rest, 1, (size_t)(next - rest), out);
     const char *bound = strstr(source, "__launch_bounds__(");
     (void)fprintf(out, "%s\nSTANDIN_EXPORT(" STANDIN_ENTRY ", %ld, %d)\n", rest,
                   bound ? strtol(strchr(bound, '(') + 1, NULL, 10) : 1024,
-                  strstr(source, "__syncthreads") || strstr(source, "__shfl"));
+                  strstr(source, "__syncthreads") || strstr(source, "_sync("));
 }
 
 static pid_t start_host_compiler(char *input, char *output) {

@@ -108,6 +108,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     ENTER_UNBOUND();
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = MOST_THREADS; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = MOST_SHARED_BYTES; break;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: *value = WARP; break;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = (int)setting("STANDIN_UNITS", 4); break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = capability() / 10; break;
@@ -176,7 +177,16 @@ CUresult cuModuleLoadData(CUmodule *module, const void *data) {
     void *library = load_object(image);
     if (!library) return complain(CUDA_ERROR_INVALID_IMAGE, "cannot load a kernel: %s", dlerror());
     if (!(*module = malloc(sizeof **module))) return CUDA_ERROR_OUT_OF_MEMORY;
-    **module = (struct CUmod_st){{current_context(), dlsym(library, "standin_this_kernel")}};
+    **module = (struct CUmod_st){{current_context(), dlsym(library, "standin_this_kernel"), 0}};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    ENTER();
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (value > MOST_SHARED_BYTES) return CUDA_ERROR_INVALID_VALUE;
+    function->most_shared_bytes = (unsigned)value;
     return CUDA_SUCCESS;
 }
 

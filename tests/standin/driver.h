@@ -14,7 +14,7 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 
 #pragma GCC visibility push(hidden)
 
-enum { POISON = 0xff, WARP = 32, MOST_THREADS = 1024 };
+enum { POISON = 0xff, WARP = 32, MOST_THREADS = 1024, MOST_SHARED_BYTES = 227 << 10 };
 
 struct CUctx_st {
     CUresult fault; // Sticky.
@@ -26,6 +26,7 @@ struct CUctx_st {
 struct CUfunc_st {
     CUcontext context;
     standin_kernel *kernel;
+    unsigned most_shared_bytes; // Of dynamic shared memory, which must be asked for.
 };
 
 // Opens a call that needs a current context: holds the lock until the end of the block, and returns
@@ -54,7 +55,7 @@ CUresult enqueue(CUstream stream, work *w); // NULL stands for want of memory.
 
 // Runs every thread. Gives the fault that stopped it, if any.
 CUresult run_grid(standin_kernel *kernel, standin_dim grid, standin_dim block,
-                  const unsigned long long *arguments);
+                  unsigned shared_bytes, const unsigned long long *arguments);
 
 #pragma GCC visibility pop
 

@@ -19,6 +19,13 @@ typedef struct {
     int bytes, is_pointer;
 } standin_param;
 
+typedef enum {
+    STANDIN_SHUFFLE_XOR,
+    STANDIN_SHUFFLE,
+    STANDIN_BALLOT,
+    STANDIN_MATCH
+} standin_warp_op;
+
 // The shared object exports one of these, as standin_this_kernel.
 typedef struct {
     int param_count;
@@ -30,7 +37,8 @@ typedef struct {
     // Set by the driver. `line` is in the kernel's source.
     standin_dim thread, block, block_dim, grid_dim;
     void (*barrier)(int line);
-    unsigned long long (*shuffle)(unsigned long long value, int lane_mask, int line);
+    char *dynamic_shared;
+    unsigned long long (*in_warp)(standin_warp_op op, unsigned long long value, int lane, int line);
     void (*fault)(int code, const char *cause, int line);
 } standin_kernel;
 

@@ -26,12 +26,22 @@ extern "C" __attribute__((visibility("protected"))) standin_kernel standin_this_
 #define blockDim standin_this_kernel.block_dim
 #define gridDim standin_this_kernel.grid_dim
 #define __syncthreads() standin_this_kernel.barrier(__LINE__)
-#define __shfl_xor_sync(members, value, mask) standin_shuffle(value, mask, __LINE__)
+#define __shfl_xor_sync(members, value, mask) \
+    standin_shuffle(STANDIN_SHUFFLE_XOR, value, mask, __LINE__)
+#define __shfl_sync(members, value, lane) standin_shuffle(STANDIN_SHUFFLE, value, lane, __LINE__)
+#define __ballot_sync(members, vote) (unsigned)standin_ask(STANDIN_BALLOT, !!(vote), 0, __LINE__)
+#define __match_any_sync(members, value) (unsigned)standin_ask(STANDIN_MATCH, value, 0, __LINE__)
+extern "C" int printf(const char *, ...);
 
-template <class T> static T standin_shuffle(T value, int mask, int line) {
+template <class T>
+static unsigned long long standin_ask(standin_warp_op op, T value, int lane, int line) {
     unsigned long long bits = 0;
     memcpy(&bits, &value, sizeof value);
-    bits = standin_this_kernel.shuffle(bits, mask, line);
+    return standin_this_kernel.in_warp(op, bits, lane, line);
+}
+
+template <class T> static T standin_shuffle(standin_warp_op op, T value, int lane, int line) {
+    unsigned long long bits = standin_ask(op, value, lane, line);
     memcpy(&value, &bits, sizeof value);
     return value;
 }
@@ -56,10 +66,20 @@ static inline float atomicAdd(float *address, float value) {
     return old;
 }
 
-static inline unsigned atomicCAS(unsigned *address, unsigned expected, unsigned value) {
-    unsigned old = *address;
-    if (old == expected) *address = value;
+template <class T> static T atomicExch(T *address, T value) {
+    T old = *address;
+    *address = value;
     return old;
+}
+
+template <class T> static T atomicCAS(T *address, T expected, T value) {
+    return atomicExch(address, *address == expected ? value : *address);
+}
+template <class T> static T atomicMin(T *address, T value) {
+    return atomicExch(address, value < *address ? value : *address);
+}
+template <class T> static T atomicMax(T *address, T value) {
+    return atomicExch(address, value > *address ? value : *address);
 }
 
 // ---- Intrinsics

@@ -16,8 +16,9 @@ typedef void *resume_point[5];
 typedef struct {
     resume_point resume;
     bool started;
-    enum { READY, AT_SHUFFLE, AT_BARRIER, DONE } state;
-    int line, lane_mask;
+    enum { READY, IN_WARP, AT_BARRIER, DONE } state;
+    int line, lane;
+    standin_warp_op op;
     unsigned long long sent, received;
     standin_dim place;
 } fiber;
@@ -27,6 +28,7 @@ static const unsigned long long *arguments;
 static fiber fibers[MOST_THREADS], *running;
 static resume_point scheduler, escape;
 static CUresult fault_code;
+static size_t dynamic_bytes;
 
 __attribute__((noinline, noreturn)) static void jump(resume_point to) { __builtin_longjmp(to, 1); }
 
@@ -59,10 +61,12 @@ static void give_way(int state, int line) {
 
 static void barrier(int line) { give_way(AT_BARRIER, line); }
 
-static unsigned long long shuffle(unsigned long long value, int lane_mask, int line) {
+static unsigned long long in_warp(standin_warp_op op, unsigned long long value, int lane,
+                                  int line) {
+    running->op = op;
     running->sent = value;
-    running->lane_mask = lane_mask;
-    give_way(AT_SHUFFLE, line);
+    running->lane = lane;
+    give_way(IN_WARP, line);
     return running->received;
 }
 
@@ -112,22 +116,31 @@ static bool meet(fiber *group, int count, unsigned state, const char *complaint)
     return true;
 }
 
+static unsigned long long answer(const fiber *warp, int count, int asker) {
+    const fiber *f = &warp[asker];
+    if (f->op == STANDIN_SHUFFLE || f->op == STANDIN_SHUFFLE_XOR) {
+        int other = (f->op == STANDIN_SHUFFLE ? f->lane : asker ^ f->lane) & (WARP - 1);
+        return other < count && warp[other].state != DONE ? warp[other].sent : ~0ull;
+    }
+    unsigned long long found = 0, sought = f->op == STANDIN_BALLOT ? 1 : f->sent;
+    for (int i = 0; i < count; i++)
+        if (warp[i].state != DONE && warp[i].sent == sought) found |= 1ull << i;
+    return found;
+}
+
 static void run_warp(fiber *warp, int count) {
     for (;;) {
         for (int i = 0; i < count; i++)
             if (warp[i].state == READY) resume(&warp[i]);
-        if (!meet(warp, count, AT_SHUFFLE, "only part of a warp reaches a shuffle")) return;
-        for (int i = 0; i < count; i++) {
-            int other = (i ^ warp[i].lane_mask) & (WARP - 1);
-            warp[i].received =
-                other < count && warp[other].state != DONE ? warp[other].sent : ~0ull;
-        }
+        if (!meet(warp, count, IN_WARP, "only part of a warp reaches a shuffle or a vote")) return;
+        for (int i = 0; i < count; i++) warp[i].received = answer(warp, count, i);
     }
 }
 
 static void run_block(int count) {
     if (kernel->shared)
         memset(kernel->shared, POISON, (size_t)(kernel->shared_end - kernel->shared));
+    memset(kernel->dynamic_shared, POISON, dynamic_bytes);
     if (!kernel->cooperates) {
         for (int i = 0; i < count; i++) {
             kernel->thread = fibers[i].place;
@@ -156,14 +169,27 @@ __attribute__((noinline)) static void run_blocks(standin_dim grid, standin_dim b
     }
 }
 
-CUresult run_grid(standin_kernel *k, standin_dim grid, standin_dim block,
+// Memory that cannot be touched follows it.
+static char *end_of_dynamic_shared(void) {
+    enum { ROOM = 1 << 18 };
+    static char *start;
+    if (!start) {
+        start = mmap(NULL, 2 * (size_t)ROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(start, ROOM, PROT_READ | PROT_WRITE);
+    }
+    return start + ROOM;
+}
+
+CUresult run_grid(standin_kernel *k, standin_dim grid, standin_dim block, unsigned shared_bytes,
                   const unsigned long long *values) {
     kernel = k;
     arguments = values;
     k->grid_dim = grid;
     k->block_dim = block;
     k->barrier = barrier;
-    k->shuffle = shuffle;
+    k->in_warp = in_warp;
+    dynamic_bytes = shared_bytes;
+    k->dynamic_shared = end_of_dynamic_shared() - shared_bytes;
     k->fault = fault;
     fault_code = CUDA_SUCCESS;
 

@@ -68,6 +68,7 @@ typedef struct {
     work common;
     standin_kernel *kernel;
     standin_dim grid, block;
+    unsigned shared_bytes;
     unsigned long long arguments[];
 } launch;
 
@@ -82,7 +83,7 @@ static CUresult run_launch(const work *self, CUcontext context) {
             !(arguments[i] = (size_t)host_address(context, arguments[i], 0)))
             return complain(CUDA_ERROR_ILLEGAL_ADDRESS, "argument %d is in no live allocation", i);
     }
-    CUresult fault = run_grid(l->kernel, l->grid, l->block, arguments);
+    CUresult fault = run_grid(l->kernel, l->grid, l->block, l->shared_bytes, arguments);
     for (int i = 0; i < count && !fault; i++)
         if (params[i].is_pointer && overran(l->arguments[i]))
             fault = complain(CUDA_ERROR_ILLEGAL_ADDRESS, "a kernel wrote past argument %d", i);
@@ -98,7 +99,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **arguments, void **extra) {
     ENTER();
     if (function->context != current_context()) return CUDA_ERROR_INVALID_HANDLE;
-    if (shared_bytes || extra) return CUDA_ERROR_NOT_SUPPORTED;
+    if (extra) return CUDA_ERROR_NOT_SUPPORTED;
+    if (shared_bytes > function->most_shared_bytes) return CUDA_ERROR_INVALID_VALUE;
     standin_kernel *kernel = function->kernel;
     standin_dim grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
     if (!within(grid, (standin_dim){INT_MAX, 65535, 65535}) ||
@@ -109,7 +111,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         block_x, block_y, block_z, kernel->most_threads);
     launch *l = calloc(1, sizeof *l + (size_t)kernel->param_count * sizeof *l->arguments);
     if (!l) return CUDA_ERROR_OUT_OF_MEMORY;
-    *l = (launch){{.run = run_launch}, kernel, grid, block};
+    *l = (launch){{.run = run_launch}, kernel, grid, block, shared_bytes};
     for (int i = 0; i < kernel->param_count; i++)
         memcpy(&l->arguments[i], arguments[i], (size_t)kernel->params[i].bytes);
     return enqueue(stream, &l->common);

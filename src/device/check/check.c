@@ -10,7 +10,8 @@
 enum {
     UNITS = 4,       // Few, so that small arrays already take several blocks, and several turns.
     ALIGNMENT = 256, // As CUDA's.
-    MEMORY_SHARE = 4 // Of the host's: flags and the records of races need the rest.
+    SHARED_BYTES = 227 << 10, // The most that any GPU has.
+    MEMORY_SHARE = 4          // Of the host's: flags and the records of races need the rest.
 };
 
 typedef struct check_kernel {
@@ -35,8 +36,11 @@ static void survey(rf_surveyor *visit, void *context) {
 static rf_status open_device(int index, rf_device **out) {
     (void)index;
     *out = &the_device.common;
-    (*out)->target =
-        (rf_target){.warp = RF_CHECK_WARP, .block_threads = RF_CHECK_BLOCK_THREADS, .units = UNITS};
+    (*out)->target = (rf_target){.warp = RF_CHECK_WARP,
+                                 .block_threads = RF_CHECK_BLOCK_THREADS,
+                                 .units = UNITS,
+                                 .shared_bytes = SHARED_BYTES,
+                                 .checks = true};
     (*out)->memory = sysconf(_SC_PHYS_PAGES) / MEMORY_SHARE * sysconf(_SC_PAGESIZE);
     return RF_OK;
 }

@@ -48,11 +48,16 @@ void rf_check_unbind_objects(rf_check_run *run);
 
 // ---- finding.c, for jobs
 
-// "thread 3 of block (1, 2)", with as many axes as the launch uses.
+// "thread 3 of block (1, 2)", with as many axes as the launch uses; in a loop, "trip 7".
 const char *rf_check_thread_text(rf_check_run *run, int64_t block, int thread);
-
-// "`x[i] = 0` (heat.c:12, in step)"
 const char *rf_check_place_text(rf_check_run *run, const rf_instr *instr);
+
+static inline bool rf_check_is_loop(const rf_check_run *run) {
+    return run->launch->origin && run->launch->origin->is_loop;
+}
+
+// A thread's place in the whole grid, in a launch that has an origin. Needs no job.
+void rf_check_global_id(const rf_check_run *run, int64_t block, int thread, int64_t id[3]);
 
 // Abandons the launch, with the words of `format` followed by the place.
 _Noreturn void rf_check_report(rf_check_run *run, const rf_instr *instr, const char *format, ...)

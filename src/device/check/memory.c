@@ -142,19 +142,26 @@ static bool unordered(const visit *earlier, const visit *now) {
                               (earlier->phase == now->phase && earlier->thread != now->thread));
 }
 
+static void report_race(rf_check_run *run, const visit *earlier, const visit *now, int64_t index) {
+    const char *first = visit_text(run, earlier, index), *second = visit_text(run, now, index);
+    const char *place = rf_check_place_text(run, earlier->instr);
+    if (rf_check_is_loop(run))
+        rf_check_report(run, now->instr,
+                        "the iterations of a parallel loop depend on each other: %s at %s, and %s",
+                        first, place, second);
+    rf_check_report(run, now->instr, "race: %s at %s, and %s %s", first, place,
+                    earlier->block == now->block ? "with no barrier between them"
+                                                 : "in the same launch",
+                    second);
+}
+
 static void check_races(rf_check_run *run, const memory *m, const visit *now, int64_t index) {
     access_kind own = kind_of(now->instr);
     for (access_kind kind = 0; kind < ACCESS_KINDS; kind++) {
         if (!m->visits[kind] || (kind == own && own != WRITING)) continue;
         for (int i = 0; i < visits_kept(kind); i++) {
             const visit *earlier = &m->visits[kind][index * visits_kept(kind) + i];
-            if (!unordered(earlier, now)) continue;
-            rf_check_report(run, now->instr, "race: %s at %s, and %s %s",
-                            visit_text(run, earlier, index),
-                            rf_check_place_text(run, earlier->instr),
-                            earlier->block == now->block ? "with no barrier between them"
-                                                         : "in the same launch",
-                            visit_text(run, now, index));
+            if (unordered(earlier, now)) report_race(run, earlier, now, index);
         }
     }
     visit *kept = &m->visits[own][index * visits_kept(own)];

@@ -22,19 +22,35 @@ static void check_together(rf_check_run *run, const rf_instr *const *stops, int 
 }
 
 // On a GPU, what comes from a thread that has returned, or does not exist, is undefined.
-static void shuffle(rf_check_run *run, const rf_instr *const *stops, int first, int end) {
-    for (int t = first; t < end; t++) {
-        const rf_instr *instr = stops[t];
-        if (returns(instr)) continue;
-        const rf_thread *thread = &run->threads[t];
-        int partner = t ^ (int)(*rf_thread_value(thread, instr->args[1]) % RF_CHECK_WARP);
-        uint64_t value = 0;
-        if (partner < end && !returns(stops[partner]))
-            value = *rf_thread_value(&run->threads[partner], instr->args[0]);
-        else if (instr->type != RF_BOOL)
-            memset(&value, RF_CHECK_POISON, rf_dtype_size(instr->type));
-        *rf_thread_value(thread, instr) = value;
-    }
+static uint64_t shuffled(const rf_check_run *run, const rf_instr *const *stops, int t, int end) {
+    const rf_instr *instr = stops[t];
+    int lane = (int)(*rf_thread_value(&run->threads[t], instr->args[1]) % RF_CHECK_WARP);
+    int partner = instr->op == RF_OP_SHUFFLE_XOR ? t ^ lane : t - t % RF_CHECK_WARP + lane;
+    uint64_t value = 0;
+    if (partner < end && !returns(stops[partner]))
+        value = *rf_thread_value(&run->threads[partner], instr->args[0]);
+    else if (instr->type != RF_BOOL)
+        memset(&value, RF_CHECK_POISON, rf_dtype_size(instr->type));
+    return value;
+}
+
+static uint64_t polled(const rf_check_run *run, const rf_instr *const *stops, int t, int end) {
+    const rf_instr *asked = stops[t]->args[0];
+    uint64_t sought =
+        stops[t]->op == RF_OP_BALLOT ? true : *rf_thread_value(&run->threads[t], asked);
+    uint64_t found = 0;
+    for (int other = t - t % RF_CHECK_WARP; other < end; other++)
+        if (!returns(stops[other]) && *rf_thread_value(&run->threads[other], asked) == sought)
+            found |= UINT64_C(1) << other % RF_CHECK_WARP;
+    return found;
+}
+
+static const rf_instr *run_thread(rf_check_run *run, int t) {
+    const rf_instr *stop = rf_thread_run(&run->threads[t]);
+    if (stop->op == RF_OP_FAIL)
+        rf_check_report(run, stop, "%s, in %s,", stop->text,
+                        rf_check_thread_text(run, run->block, t));
+    return stop;
 }
 
 // Until each of its threads has returned or waits at a barrier.
@@ -42,14 +58,27 @@ static void run_warp(rf_check_run *run, const rf_instr **stops, int first, int e
     for (;;) {
         int waiting = -1;
         for (int t = first; t < end; t++) {
-            if (!stops[t] || !returns(stops[t])) stops[t] = rf_thread_run(&run->threads[t]);
-            if (waiting < 0 && stops[t]->op == RF_OP_SHUFFLE_XOR) waiting = t;
+            if (!stops[t] || !returns(stops[t])) stops[t] = run_thread(run, t);
+            if (waiting < 0 && rf_is_warp_op(stops[t]->op)) waiting = t;
         }
         if (waiting < 0) return;
         for (int t = first; t < end; t++)
             if (!returns(stops[t])) check_together(run, stops, waiting, t);
-        shuffle(run, stops, first, end);
+        bool polls = stops[waiting]->op == RF_OP_BALLOT || stops[waiting]->op == RF_OP_MATCH;
+        for (int t = first; t < end; t++)
+            if (!returns(stops[t]))
+                *rf_thread_value(&run->threads[t], stops[t]) =
+                    (polls ? polled : shuffled)(run, stops, t, end);
     }
+}
+
+// It only fills up a block, so its author does not know of it.
+static bool is_filler(const rf_check_run *run, int thread) {
+    if (!run->launch->origin) return false;
+    const int64_t *extents = run->launch->origin->threads;
+    int64_t id[3];
+    rf_check_global_id(run, run->block, thread, id);
+    return id[0] >= extents[0] || id[1] >= extents[1] || id[2] >= extents[2];
 }
 
 static void start_block(rf_check_run *run) {
@@ -74,7 +103,9 @@ static void run_block(rf_check_run *run) {
         int waiting = 0;
         while (waiting < count && returns(stops[waiting])) waiting++;
         if (waiting == count) return;
-        for (int t = 0; t < count; t++) check_together(run, stops, waiting, t);
+        for (int t = 0; t < count; t++)
+            if (stops[t] != stops[waiting] && !is_filler(run, t))
+                check_together(run, stops, waiting, t);
     }
 }
 

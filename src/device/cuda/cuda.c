@@ -9,6 +9,7 @@
 typedef struct {
     rf_kernel common;
     CUfunction function;
+    int dynamic_shared_bytes;
 } gpu_kernel;
 
 // ---- Finding and opening
@@ -39,6 +40,7 @@ static rf_status describe(int index, description *out) {
         {CU_DEVICE_ATTRIBUTE_WARP_SIZE, &out->target.warp},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &out->target.block_threads},
         {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &out->target.units},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &out->target.shared_bytes},
     };
     RF_TRY(RF_CUDA(cuDeviceGet, &out->handle, index));
     for (int i = 0; i < RF_LEN(attributes); i++)
@@ -207,15 +209,20 @@ static rf_status compile(rf_device *device, const char *source, rf_binary *out) 
 }
 
 static rf_status load(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out) {
-    (void)func;
     RF_BIND(device);
     CUmodule module;
     CUfunction function;
     RF_TRY(RF_CUDA(cuModuleLoadData, &module, binary.data));
     RF_TRY(RF_CUDA(cuModuleGetFunction, &function, module, RF_CUDA_ENTRY));
+    int shared =
+        rf_shared_bytes(func) > RF_CUDA_STATIC_SHARED_BYTES ? (int)rf_shared_bytes(func) : 0;
+    if (shared)
+        RF_TRY(RF_CUDA(cuFuncSetAttribute, function,
+                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared));
     gpu_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel) return rf_out_of_memory();
     kernel->function = function;
+    kernel->dynamic_shared_bytes = shared;
     *out = &kernel->common;
     return RF_OK;
 }
@@ -240,10 +247,10 @@ static rf_status launch(rf_device *device, rf_kernel *kernel, const rf_launch *g
     for (int i = 0; i < kernel->param_count; i++) arguments[globals + i] = (void *)&grid->params[i];
 
     RF_BIND(device);
-    return RF_CUDA(cuLaunchKernel, ((gpu_kernel *)kernel)->function, (unsigned)blocks[0],
-                   (unsigned)blocks[1], (unsigned)blocks[2], (unsigned)threads[0],
-                   (unsigned)threads[1], (unsigned)threads[2], 0, stream_of(device), arguments,
-                   NULL);
+    return RF_CUDA(
+        cuLaunchKernel, ((gpu_kernel *)kernel)->function, (unsigned)blocks[0], (unsigned)blocks[1],
+        (unsigned)blocks[2], (unsigned)threads[0], (unsigned)threads[1], (unsigned)threads[2],
+        (unsigned)((gpu_kernel *)kernel)->dynamic_shared_bytes, stream_of(device), arguments, NULL);
 }
 
 const rf_backend rf_cuda_backend = {

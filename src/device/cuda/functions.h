@@ -36,6 +36,7 @@
     X(CUresult, cuMemcpyDtoHAsync_v2, void *, CUdeviceptr, size_t, CUstream)                   \
     X(CUresult, cuModuleLoadData, CUmodule *, const void *)                                    \
     X(CUresult, cuModuleGetFunction, CUfunction *, CUmodule, const char *)                     \
+    X(CUresult, cuFuncSetAttribute, CUfunction, CUfunction_attribute, int)                     \
     X(CUresult, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,  \
       unsigned, unsigned, CUstream, void **, void **)
 

@@ -44,31 +44,13 @@ f64 lgamma_r(f64, int *);
         (words[0] | words[1]) != 0;                     \
     })
 
-// rf_half_sum: of halves with that many fraction bits. With their fields moved to a float's places,
-// both are scaled alike, and subnormals stay subnormal.
-static inline f32 rf_half_scaled(u16 x, int fraction) {
-    u32 size = x & 0x7fff, infinity = 0x7fff >> fraction << fraction;
-    u32 bits = (u32)(x >> 15) << 31 | size << (23 - fraction) | (size < infinity ? 0 : 0x7f800000);
-    return rf_bits(f32, bits);
-}
-static inline u16 rf_half_sum(u16 x, u16 y, int fraction) {
-    f32 sum = rf_half_scaled(x, fraction) + rf_half_scaled(y, fraction);
-    u32 size = rf_bits(u32, sum) & 0x7fffffff, infinity = 0x7fff >> fraction << fraction;
-    int dropped = 23 - fraction;
-    size = (size + (1U << (dropped - 1)) - 1 + (size >> dropped & 1)) >> dropped;
-    return sum != sum ? 0x7fff
-                      : rf_bits(u32, sum) >> 31 << 15 | (size < infinity ? size : infinity);
-}
-
-// rf_update: atomically replaces an element by `updated`, an expression in `old`, which it gives.
-#define rf_update(T, element, updated)                                                  \
-    ({                                                                                  \
-        T old, next;                                                                    \
-        __atomic_load(&(element), &old, __ATOMIC_RELAXED);                              \
-        do next = (updated);                                                            \
-        while (!__atomic_compare_exchange(&(element), &old, &next, 1, __ATOMIC_RELAXED, \
-                                          __ATOMIC_RELAXED));                           \
-        old;                                                                            \
+// rf_swap: an atomic compare-and-swap of the bits, which gives the old value. It also orders other
+// accesses, as a lock needs; that costs nothing on x86.
+#define rf_swap(T, element, value, expected)                                                       \
+    ({                                                                                             \
+        T old = expected, next = value;                                                            \
+        __atomic_compare_exchange(&(element), &old, &next, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); \
+        old;                                                                                       \
     })
 
 // rf_libmvec: a call of one of glibc's vector functions.

@@ -10,6 +10,9 @@ typedef float f32;
 typedef double f64;
 #define RF_HELPER static __device__ __forceinline__
 
+// rf_scratch: shared memory whose size comes with the launch.
+extern __shared__ __align__(16) char rf_scratch[];
+
 // rf_bitcast: the same bits as another type.
 template <class To, class From> RF_HELPER To rf_bitcast(From from) {
     To to;
@@ -107,34 +110,26 @@ RF_HELPER f32 rf_atomic_f32(f32 *address, f32 value) {
     }
 }
 
-// rf_update: atomically changes an element that is part of a word, and gives its old value.
-template <class Part, class Change> RF_HELPER Part rf_update(Part *address, Change change) {
+// rf_exchange: gives the old value.
+template <class T, class Word> RF_HELPER T rf_exchange(T *address, T value) {
+    return rf_bitcast<T, Word>(atomicExch((Word *)address, rf_bitcast<Word, T>(value)));
+}
+
+// rf_swap_word: compare-and-swap of the bits, which gives the old value.
+template <class T, class Word> RF_HELPER T rf_swap_word(T *address, T value, T expected) {
+    return rf_bitcast<T, Word>(
+        atomicCAS((Word *)address, rf_bitcast<Word, T>(expected), rf_bitcast<Word, T>(value)));
+}
+
+// rf_swap_part: likewise for part of a word, whose other parts may change meanwhile.
+template <class Part> RF_HELPER Part rf_swap_part(Part *address, Part value, Part expected) {
     u32 offset = (u64)address & 3, shift = 8 * offset;
     u32 *word = (u32 *)((char *)address - offset);
     u32 mask = (u32)((1u << 8 * sizeof(Part)) - 1) << shift;
     for (u32 seen = *(volatile u32 *)word;;) {
-        u32 expected = seen;
-        Part old = (Part)(expected >> shift);
-        seen = atomicCAS(word, expected, (expected & ~mask) | ((u32)change(old) << shift & mask));
-        if (seen == expected) return old;
+        u32 before = seen;
+        if ((Part)(before >> shift) != expected) return (Part)(before >> shift);
+        seen = atomicCAS(word, before, (before & ~mask) | ((u32)value << shift & mask));
+        if (seen == before) return expected;
     }
-}
-
-// rf_atomic_narrow: adds integers.
-template <class Part> RF_HELPER Part rf_atomic_narrow(Part *address, Part value) {
-    return rf_update(address, [=](Part old) { return old + value; });
-}
-
-// rf_atomic_f16: adds. A float has enough bits that rounding twice does no harm.
-RF_HELPER u16 rf_atomic_f16(u16 *address, u16 value) {
-    f32 term = rf_widen_f16(value);
-    return rf_update(address, [=](u16 old) { return rf_round_f16(rf_widen_f16(old) + term); });
-}
-
-// rf_atomic_bf16: likewise.
-RF_HELPER u16 rf_atomic_bf16(u16 *address, u16 value) {
-    f32 term = rf_bitcast<f32, u32>((u32)value << 16);
-    return rf_update(address, [=](u16 old) {
-        return rf_round_bf16(rf_bitcast<f32, u32>((u32)old << 16) + term);
-    });
 }

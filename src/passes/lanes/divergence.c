@@ -70,20 +70,21 @@ static void visit(const rf_instr *instr, void *context) {
     if (effect == RF_NESTS) {
         visit_construct(a, instr);
     } else if (effect != RF_JUMPS) {
-        bool own = instr->object && instr->object->space == RF_SPACE_PRIVATE;
+        bool own =
+            effect == RF_WRITES || (instr->object && instr->object->space == RF_SPACE_PRIVATE);
         mark(a, a->d.varying, instr, own || any_varies(a, instr->arg_count, instr->args));
     } else if (instr->target) {
         visit_jump(a, instr);
     }
 }
 
-rf_divergence rf_find_divergence(rf_arena *arena, const rf_func *func, rf_instr *const *args) {
+rf_divergence rf_find_divergence(rf_arena *arena, const rf_func *func, const bool *varying) {
     size_t count = (size_t)func->value_count;
     analysis a = {
         .d = {RF_NEW(arena, bool, count), RF_NEW(arena, bool, count), RF_NEW(arena, bool, count)},
         .jumps = rf_find_jumps(arena, func)};
     for (int i = 0; i < func->body.params.count; i++)
-        a.d.varying[func->body.params.at[i]->id] = args[i]->lanes > 1;
+        a.d.varying[func->body.params.at[i]->id] = varying[i];
     do {
         a.changed = false;
         rf_ir_walk(&func->body, visit, &a);

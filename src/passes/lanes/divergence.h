@@ -16,7 +16,7 @@ typedef struct {
     bool *escaped; // A construct with a jump in it to one further out.
 } rf_divergence;
 
-// For a function that returns only at its end. Arguments of more than one lane are varying.
-rf_divergence rf_find_divergence(rf_arena *arena, const rf_func *func, rf_instr *const *args);
+// For a function that returns only at its end. `varying` marks params, by position.
+rf_divergence rf_find_divergence(rf_arena *arena, const rf_func *func, const bool *varying);
 
 #endif

@@ -6,10 +6,10 @@
 //
 // Lanes that are not active compute garbage, which is harmless since pure operations are total.
 // Loops and memory are not, so they are reached only while some lane is active.
-#include <assert.h>
+#include <string.h>
 
 #include "passes/lanes/divergence.h"
-#include "passes/passes.h"
+#include "passes/lanes/effects.h"
 
 // Operations. Fewer than this cost less to run for no lane than to branch around.
 enum { WORTH_SKIPPING = 24 };
@@ -26,6 +26,7 @@ typedef struct {
     rf_builder *b;
     rf_divergence d;
     int lanes;
+    bool huge;
     rf_instr *active;
     bool some_active;    // Is certain.
     RF_LIST(slot) slots; // Of the masked constructs that are open.
@@ -344,87 +345,51 @@ static void run_jump(widener *w, const rf_instr *jump) {
     (exits ? rf_ir_exit : rf_ir_next)(w->b, w->c.values[target->id], jump->arg_count, args);
 }
 
-// ---- Memory
+// ---- The whole
 
-// Element i of lane l is at i * lanes + l, so that a uniform index reaches one whole vector.
-static rf_instr *access_private(widener *w, const rf_instr *old, rf_instr *const *args,
-                                rf_instr *mask) {
-    rf_builder *b = w->b;
-    rf_object **wide = &w->c.objects[old->object->id];
-    if (!*wide) {
-        *wide = rf_ir_object(b, *old->object);
-        (*wide)->count *= w->lanes;
-    }
-    rf_dtype type = (*wide)->count > INT32_MAX ? RF_I64 : RF_I32;
-    rf_instr *index = rf_ir_op(b, MUL, rf_ir_cast(b, args[0], type), rf_ir_int(b, type, w->lanes));
-    if (index->lanes > 1) index = rf_ir_op(b, ADD, index, rf_ir_lane_id(b, type, w->lanes));
-    rf_instr *present = NULL;
-    if (old->op != RF_OP_STORE || !mask) present = rf_ir_load(b, *wide, index, w->lanes, mask);
-    if (old->op == RF_OP_LOAD) return present;
-    rf_instr *value = old->op == RF_OP_STORE ? args[1] : rf_ir_op(b, ADD, present, args[1]);
-    if (!mask) value = rf_ir_op(b, SELECT, w->active, value, present);
-    rf_ir_store(b, *wide, index, rf_ir_splat(b, value, w->lanes), mask);
-    return present;
+static void run_effect(widener *w, const rf_instr *old) {
+    rf_instr *value = rf_widen_effect(
+        &w->c, (rf_lane_group){.lanes = w->lanes, .active = w->active, .huge = w->huge}, old);
+    if (old->type) w->c.values[old->id] = rf_ir_splat(w->b, value, lanes_of(w, old));
 }
 
-static rf_instr *access(widener *w, const rf_instr *old) {
-    rf_instr **args = rf_copied_args(&w->c, old);
-    int operands = old->op == RF_OP_LOAD ? 1 : 2;
-    rf_instr *mask = old->arg_count > operands ? args[operands] : NULL;
-    // A uniform index is good for every lane if it is good for one that is active.
-    if (args[0]->lanes > 1 || (mask && w->d.varying[old->id])) {
-        args[0] = rf_ir_splat(w->b, args[0], w->lanes);
-        mask = mask ? rf_ir_op(w->b, AND, w->active, mask) : w->active;
-    }
-    if (old->object->space == RF_SPACE_PRIVATE) return access_private(w, old, args, mask);
-    assert(old->object->space == RF_SPACE_CONSTANT);
-    return rf_ir_load(w->b, rf_copied_object(&w->c, old->object), args[0], args[0]->lanes, mask);
-}
-
-// The builder widens all other operations to the lanes of their operands.
+// The builder widens pure operations to the lanes of their operands.
 static bool rewrite(rf_copier *c, const rf_instr *instr) {
     widener *w = c->context;
-    if (rf_ops[instr->op].effect == RF_NESTS)
-        (w->d.masked[instr->id] ? run_construct : copy_construct)(w, instr);
-    else if (rf_ops[instr->op].effect == RF_JUMPS)
-        run_jump(w, instr);
-    else if (instr->object)
-        c->values[instr->id] = access(w, instr);
-    else
-        return false;
+    switch (rf_ops[instr->op].effect) {
+    case RF_PURE: return false;
+    case RF_NESTS: (w->d.masked[instr->id] ? run_construct : copy_construct)(w, instr); break;
+    case RF_JUMPS: run_jump(w, instr); break;
+    default: run_effect(w, instr);
+    }
     return true;
 }
 
-static const rf_func *with_one_return(rf_arena *arena, const rf_func *func) {
-    rf_builder b = rf_ir_begin(arena, func->name);
-    for (int i = 0; i < func->body.params.count; i++)
-        rf_ir_param(&b, func->body.params.at[i]->type);
-    rf_instr **results = RF_NEW(arena, rf_instr *, (size_t)func->result_count);
-    rf_ir_inline(&b, func, b.func->body.params.at, results);
-    rf_ir_exit(&b, NULL, func->result_count, results);
-    return rf_ir_finish(&b);
+void rf_inline_group(rf_builder *b, const rf_func *func, rf_lane_group group, rf_instr *const *args,
+                     rf_instr **results) {
+    if (group.lanes > 1) func = rf_return_once(b->arena, func);
+    widener w = {.c = rf_copier_new(b, func),
+                 .b = b,
+                 .lanes = group.lanes,
+                 .huge = group.huge,
+                 .active = group.active,
+                 .some_active = true};
+    if (group.objects)
+        memcpy(w.c.objects, group.objects, (size_t)func->objects.count * sizeof(rf_object *));
+    if (group.lanes > 1) {
+        bool *varying = RF_NEW(b->arena, bool, (size_t)func->body.params.count);
+        for (int i = 0; i < func->body.params.count; i++) varying[i] = args[i]->lanes > 1;
+        w.d = rf_find_divergence(b->arena, func, varying);
+        w.exits = RF_NEW(b->arena, int, (size_t)func->value_count);
+        w.nexts = RF_NEW(b->arena, int, (size_t)func->value_count);
+        w.c.rewrite = rewrite;
+        w.c.context = &w;
+    }
+    rf_copy_inline(&w.c, args, results);
 }
 
 void rf_inline_lanes(rf_builder *b, const rf_func *func, int lanes, rf_instr *const *args,
                      rf_instr **results) {
-    if (lanes == 1) {
-        rf_ir_inline(b, func, args, results);
-        return;
-    }
-    func = with_one_return(b->arena, func);
-    widener w = {.c = rf_copier_new(b, func),
-                 .b = b,
-                 .d = rf_find_divergence(b->arena, func, args),
-                 .lanes = lanes,
-                 .active = rf_ir_int(b, RF_BOOL, true),
-                 .some_active = true,
-                 .exits = RF_NEW(b->arena, int, (size_t)func->value_count),
-                 .nexts = RF_NEW(b->arena, int, (size_t)func->value_count)};
-    w.c.rewrite = rewrite;
-    w.c.context = &w;
-    rf_copy_bind(&w.c, func->body.params.count, func->body.params.at, args);
-    RF_EACH_INSTR (instr, &func->body)
-        if (instr->next) rf_copy_or_rewrite(&w.c, instr);
-    for (int i = 0; i < func->result_count; i++)
-        results[i] = rf_copied(&w.c, func->body.last->args[i]);
+    rf_inline_group(b, func, (rf_lane_group){.lanes = lanes, .active = rf_ir_int(b, RF_BOOL, true)},
+                    args, results);
 }

@@ -24,17 +24,6 @@ static bool apply(job *j, rf_func *(*step)(rf_arena *, const rf_func *)) {
     return changed;
 }
 
-// Returns become exits of a block, which the steps can then shape like any other.
-static rf_func *return_once(rf_arena *arena, const rf_func *func) {
-    rf_builder b;
-    rf_copier c = rf_copier_for_pass(&b, arena, func);
-    c.returns_to = rf_ir_block(&b);
-    rf_copy_region(&c, &func->body);
-    rf_ir_close(&b);
-    rf_ir_exit(&b, NULL, c.returns_to->result_count, c.returns_to->results);
-    return rf_ir_finish(&b);
-}
-
 static bool tidy(job *j) {
     bool changed = apply(j, rf_promote_objects) && apply(j, rf_prune);
     changed |= apply(j, rf_settle_values);
@@ -46,7 +35,7 @@ static bool tidy(job *j) {
 
 static void simplify(void *context) {
     job *j = context;
-    apply(j, return_once);
+    apply(j, rf_return_once);
     for (int round = 0; round < MOST_ROUNDS; round++)
         if (!tidy(j) && !apply(j, rf_unroll_loops)) break;
     j->result = rf_prune(j->result_arena, j->func);

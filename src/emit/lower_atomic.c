@@ -1,0 +1,51 @@
+// The portable forms of atomics: plain accesses where no other thread can see the object, and
+// otherwise a loop around compare-and-swap.
+#include "emit/lower.h"
+#include "emit/spelling.h"
+#include "ir/number.h"
+#include "passes/flow.h"
+
+static rf_instr *update_plainly(rf_builder *b, rf_op op, rf_object *object, rf_instr *const *args) {
+    rf_instr *present = rf_ir_load(b, object, args[0], 1, NULL);
+    rf_ir_store(b, object, args[0], rf_updated(b, op, present, args + 1), NULL);
+    return present;
+}
+
+static void exit_if_same(rf_builder *b, rf_instr *loop, rf_instr *present, rf_instr *other) {
+    rf_ir_if(b, rf_ir_op(b, EQ, rf_bits_of(b, present), rf_bits_of(b, other)));
+    rf_ir_exit(b, loop, 1, &present);
+    rf_ir_close(b);
+}
+
+static rf_instr *update_by_swaps(rf_builder *b, rf_op op, rf_object *object,
+                                 rf_instr *const *args) {
+    rf_instr *guess = rf_ir_load(b, object, args[0], 1, NULL);
+    rf_instr *loop = rf_ir_loop(b, 1, &guess), *present = loop->body[0]->params.at[0];
+    rf_instr *wanted = rf_updated(b, op, present, args + 1);
+    // Most candidates for an extreme lose, and need not contend for the element.
+    if (op == RF_OP_ATOMIC_MIN || op == RF_OP_ATOMIC_MAX) exit_if_same(b, loop, present, wanted);
+    rf_instr *seen = rf_ir_compare_swap(b, object, args[0], wanted, present);
+    exit_if_same(b, loop, present, seen);
+    rf_ir_next(b, loop, 1, &seen);
+    rf_ir_close(b);
+    return loop->results[0];
+}
+
+static bool rewrite(rf_copier *c, const rf_instr *instr) {
+    if (!rf_is_atomic_op(instr->op)) return false;
+    bool alone = instr->object->space == RF_SPACE_PRIVATE;
+    if (!alone && rf_find_spelling(c->context, instr->op, instr->type, 0, 1)) return false;
+    c->values[instr->id] = (alone ? update_plainly : update_by_swaps)(
+        c->b, instr->op, rf_copied_object(c, instr->object), rf_copied_args(c, instr));
+    return true;
+}
+
+static void find_atomic(const rf_instr *instr, void *found) {
+    *(bool *)found |= rf_is_atomic_op(instr->op);
+}
+
+const rf_func *rf_lower_atomics(rf_arena *arena, const rf_dialect *dialect, const rf_func *kernel) {
+    bool found = false;
+    rf_ir_walk(&kernel->body, find_atomic, &found);
+    return found ? rf_rewrite(arena, kernel, rewrite, (void *)dialect) : kernel;
+}
