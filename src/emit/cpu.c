@@ -7,6 +7,8 @@
 extern const char rf_source_emit_cpu[];
 
 enum { XMM = 16, YMM = 32, ZMM = 64, REGISTERS = XMM | YMM | ZMM };
+enum { WORDS = RF_TYPES_32 | RF_TYPE(F32), DOUBLE_WORDS = RF_TYPES_64 | RF_TYPE(F64) };
+enum { MASKED = RF_TYPE(BOOL), INDEXED = RF_TYPE(I32) };
 
 #define ROW(operation, set, ...) \
     { .op = RF_OP_##operation, .types = (set), __VA_ARGS__ }
@@ -62,6 +64,10 @@ static const rf_spelling avx2[] = {
     ROW(MIN, RF_TYPES_NARROW | RF_TYPES_32, "rf_x86_2($t, pmin$s, $0, $1)", .bytes = REGISTERS),
     ROW(MAX, RF_TYPES_NARROW | RF_TYPES_32, "rf_x86_2($t, pmax$s, $0, $1)", .bytes = REGISTERS),
     ROW(ANY, RF_TYPES_ALL, "rf_x86_any(__builtin_ia32_pmovmskb256, $0)", .bytes = YMM),
+    ROW(LOAD, WORDS | DOUBLE_WORDS, "rf_avx2_load($t, $0, $1)", MASKED, XMM | YMM),
+    ROW(STORE, WORDS | DOUBLE_WORDS, "rf_avx2_store($t, $0, $1, $2)", MASKED, XMM | YMM),
+    ROW(LOAD, WORDS, "rf_avx2_gather($t, ps, $0, $1, $2)", INDEXED, XMM | YMM),
+    ROW(LOAD, DOUBLE_WORDS, "rf_avx2_gather($t, pd, $0, $1, $2)", INDEXED, YMM),
     WIDENING(vpmovsxbw, I8, RF_TYPE(I16) | RF_TYPE(U16)),
     WIDENING(vpmovzxbw, U8, RF_TYPE(I16) | RF_TYPE(U16)),
     WIDENING(vpmovsxwd, I16, RF_TYPES_32),
@@ -76,6 +82,12 @@ static const rf_spelling avx2[] = {
 
 static const rf_spelling avx512[] = {
     ROUNDING("vrndscale$s"),
+    ROW(LOAD, RF_TYPES_ALL, "rf_avx512_load($t, $0, $1)", MASKED, REGISTERS),
+    ROW(STORE, RF_TYPES_ALL, "rf_avx512_store($t, $0, $1, $2)", MASKED, REGISTERS),
+    ROW(LOAD, WORDS, "rf_avx512_gather($t, ps, d, $0, $1, $2)", INDEXED, REGISTERS),
+    ROW(LOAD, DOUBLE_WORDS, "rf_avx512_gather($t, pd, q, $0, $1, $2)", INDEXED, YMM | ZMM),
+    ROW(STORE, WORDS, "rf_avx512_scatter(ps, d, $0, $1, $2, $3)", INDEXED, REGISTERS),
+    ROW(STORE, DOUBLE_WORDS, "rf_avx512_scatter(pd, q, $0, $1, $2, $3)", INDEXED, YMM | ZMM),
     ROW(MIN, RF_TYPES_64, "rf_x86_2($t, pmin$s, $0, $1)", .bytes = REGISTERS),
     ROW(MAX, RF_TYPES_64, "rf_x86_2($t, pmax$s, $0, $1)", .bytes = REGISTERS),
     ROW(CLZ, RF_TYPE(U32), "rf_x86_1($t, vplzcntd, $0)", .bytes = REGISTERS),

@@ -8,6 +8,7 @@
 #include "emit/printer.h"
 
 static void count_mask_use(const rf_instr *instr, void *uses_by_size) {
+    if (rf_is_masked_access(instr)) ((int *)uses_by_size)[rf_dtype_size(instr->object->type)]++;
     bool uses_mask = instr->op == RF_OP_SELECT || rf_ops[instr->op].takes == RF_CLASS_COMPARED;
     if (uses_mask && instr->lanes > 1 && instr->args[1]->type != RF_BOOL)
         ((int *)uses_by_size)[rf_dtype_size(instr->args[1]->type)]++;

@@ -21,7 +21,7 @@ enum {
 enum { RF_ALL_VECTORS = 2 | 4 | 8 | 16 | 32 | 64 };
 
 // An expression with exactly the meaning that ops.h gives the operation, for every input. In it,
-//   $0 $1 $2  are the operands: names, elements or bracketed literals, free to be repeated. For a
+//   $0 ... $3 are the operands: names, elements or bracketed literals, free to be repeated. For a
 //             memory operation, $0 is the element itself, such as m1[v7];
 //   $t $e     are the result's type (for a STORE, the value's) and its element type;
 //   $a        is the first operand's type;
@@ -34,12 +34,15 @@ enum { RF_ALL_VECTORS = 2 | 4 | 8 | 16 | 32 | 64 };
 // - BITCAST of scalars; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_CAS;
 // - the thread positions, BARRIER and the warp operations that it has; PRINT, as a function's name;
 // - LOAD and STORE of vectors; with `simd`, ANY.
+// A masked LOAD or STORE of consecutive lanes is spelled `from` bool, and a gather or scatter from
+// the type of its index. Its operands are the first element (for the latter, of the object), the
+// mask, as wide as the elements, then any value, and then any vector of indices.
 // The rest has a portable form, which a spelling overrides. For math that is `math`, below.
 typedef struct {
     rf_op op;
     unsigned types;   // Of the result; of the operands for a comparison, STORE or ANY.
     const char *text; // NULL ends a table.
-    unsigned from;    // For a CAST, BITCAST or MATCH, the operand's types; 0 for any.
+    unsigned from;    // For a CAST, BITCAST or MATCH, the operand's types; 0 for any. See above.
     unsigned bytes;   // The sizes of the vectors (the wider, in a CAST), or-ed; 0 for scalars.
 } rf_spelling;
 

@@ -1,5 +1,6 @@
 // The portable forms of masked, gathered and scattered accesses: a loop over lanes.
 #include "emit/lower.h"
+#include "emit/spelling.h"
 
 // `value` is NULL for a load, and `mask` is NULL if there is none.
 typedef struct {
@@ -69,6 +70,32 @@ static rf_instr *lane_by_lane(rf_lowering *l, access a) {
     return loaded ? rf_ir_load(b, values, zero, a.lanes, NULL) : NULL;
 }
 
+static bool is_spelled(const rf_lowering *l, access a) {
+    return rf_find_spelling(l->dialect, a.value ? RF_OP_STORE : RF_OP_LOAD, a.object->type,
+                            a.index->lanes > 1 ? a.index->type : RF_BOOL, a.lanes);
+}
+
+static rf_instr *in_some_lanes(rf_lowering *l, access a) {
+    if (!is_spelled(l, a)) return lane_by_lane(l, a);
+    if (!a.value) return rf_ir_load(l->b, a.object, a.index, a.lanes, a.mask);
+    rf_ir_store(l->b, a.object, a.index, a.value, a.mask);
+    return NULL;
+}
+
+// Masks are mostly full, and only a load that the machine can mask costs less than finding out.
+static rf_instr *in_consecutive_lanes(rf_lowering *l, access a) {
+    if (!a.value && is_spelled(l, a)) return in_some_lanes(l, a);
+    rf_builder *b = l->b;
+    rf_instr *branch = rf_ir_if(b, rf_ir_any(b, rf_ir_op(b, NOT, a.mask)));
+    for (int side = 0; side < 2; side++) {
+        if (side) rf_ir_else(b);
+        rf_instr *loaded = side ? unmasked(b, a) : in_some_lanes(l, a);
+        rf_ir_exit(b, branch, !a.value, &loaded);
+    }
+    rf_ir_close(b);
+    return a.value ? NULL : branch->results[0];
+}
+
 rf_instr *rf_lower_access(rf_lowering *l, const rf_instr *like, rf_object *object,
                           rf_instr *const *args) {
     bool stores = like->op == RF_OP_STORE;
@@ -77,6 +104,8 @@ rf_instr *rf_lower_access(rf_lowering *l, const rf_instr *like, rf_object *objec
     if (stores) a.value = rf_lower_cast(l, args[1], object->type);
     if (like->arg_count > 1 + stores) a.mask = rf_unsplat(args[1 + stores]);
     bool whole = a.index->lanes == 1 && (!a.mask || a.mask->lanes == 1);
-    rf_instr *loaded = whole ? all_or_nothing(l->b, a) : lane_by_lane(l, a);
+    rf_instr *loaded = whole                 ? all_or_nothing(l->b, a)
+                       : a.index->lanes == 1 ? in_consecutive_lanes(l, a)
+                                             : in_some_lanes(l, a);
     return loaded ? rf_lower_cast(l, loaded, like->type) : NULL;
 }

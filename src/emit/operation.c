@@ -199,21 +199,38 @@ static rf_held print_any(rf_printer *p, rf_held mask) {
 
 // ---- Memory and threads
 
-static rf_held print_access(rf_printer *p, const rf_instr *instr, const rf_held *x) {
-    rf_held out = rf_new_held(p, instr->object->type, instr->lanes);
-    bool stores = instr->op == RF_OP_STORE;
-    const char *spelling = rf_find_spelling(p->dialect, instr->op, out.type, 0, out.lanes);
+static rf_held full_mask(rf_printer *p, rf_held like) {
+    rf_dtype type = rf_integer_type(rf_dtype_size(like.type), true);
+    rf_held mask = rf_new_held(p, type, like.count * like.lanes);
+    for (int k = 0; k < mask.count; k++)
+        mask.parts[k] = rf_format(p, "(~(%s){0})", rf_type_name(p, type, mask.lanes));
+    return mask;
+}
+
+static rf_held print_access(rf_printer *p, const rf_instr *instr, const rf_held *args) {
+    rf_held out = rf_new_held(p, instr->object->type, instr->lanes), index = args[0], x[4];
+    bool stores = instr->op == RF_OP_STORE, gathers = index.lanes > 1;
+    bool masked = rf_is_masked_access(instr);
+    int count = 1;
+    if (masked || gathers)
+        x[count++] =
+            masked ? resize_mask(p, args[instr->arg_count - 1], out.type) : full_mask(p, out);
+    for (int i = 1; i < instr->arg_count - masked; i++) x[count++] = args[i];
+    if (gathers) x[count++] = regroup(p, index, out.lanes);
+    rf_dtype from = gathers ? index.type : masked ? RF_BOOL : 0;
+    const char *spelling = rf_find_spelling(p->dialect, instr->op, out.type, from, out.lanes);
     if (!spelling) {
         assert(out.lanes == 1 && !rf_is_atomic_op(instr->op));
         spelling = stores ? "$0 = $1" : "$0";
     }
-    const char *object = p->objects[instr->object->id], *index = x[0].parts[0];
+    const char *object = p->objects[instr->object->id], *first = gathers ? "0" : index.parts[0];
     rf_blanks blanks = {.op = instr->op, .type = out.type, .lanes = out.lanes};
     for (int k = 0; k < out.count; k++) {
         // An offset from the address, unlike a sum with the index, cannot wrap.
-        blanks.operands[0] = k ? rf_format(p, "(%s + %s)[%d]", object, index, k * out.lanes)
-                               : rf_format(p, "%s[%s]", object, index);
-        for (int i = 1; i < instr->arg_count; i++) blanks.operands[i] = x[i].parts[k];
+        blanks.operands[0] = k && !gathers
+                                 ? rf_format(p, "(%s + %s)[%d]", object, first, k * out.lanes)
+                                 : rf_format(p, "%s[%s]", object, first);
+        for (int i = 1; i < count; i++) blanks.operands[i] = x[i].parts[k];
         const char *text = rf_fill(p, spelling, blanks);
         if (stores)
             rf_print_line(p, "%s;", text);

@@ -72,7 +72,7 @@ static const char *fill_blank(rf_printer *p, char letter, rf_blanks b) {
     case 'f': return rf_format(p, "%s%s", rf_ops[b.op].function, b.type == RF_F32 ? "f" : "");
     case 'x': return rf_format(p, "%c", 'x' + b.axis);
     case 'i': return rf_format(p, "%d", b.axis);
-    default: assert(letter >= '0' && letter <= '2'); return b.operands[letter - '0'];
+    default: assert(letter >= '0' && letter <= '3'); return b.operands[letter - '0'];
     }
 }
 

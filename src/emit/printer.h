@@ -29,7 +29,7 @@ typedef struct {
     rf_op op;
     rf_dtype type, from;
     int lanes, axis;
-    const char *operands[3];
+    const char *operands[4];
 } rf_blanks;
 
 const char *rf_format(rf_printer *p, const char *format, ...) RF_PRINTF(2);
@@ -43,6 +43,11 @@ const char *rf_define(rf_printer *p, rf_dtype type, int lanes, const char *expre
 
 rf_held rf_new_held(rf_printer *p, rf_dtype type, int lanes); // Its parts are to be filled in.
 rf_held rf_held_value(rf_printer *p, const rf_instr *value);
+
+static inline bool rf_is_masked_access(const rf_instr *instr) {
+    return instr->op == RF_OP_LOAD ? instr->arg_count > 1
+                                   : instr->op == RF_OP_STORE && instr->arg_count > 2;
+}
 
 // Any instruction but a construct or a jump.
 void rf_print_operation(rf_printer *p, const rf_instr *instr);

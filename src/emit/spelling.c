@@ -12,6 +12,7 @@ const char *rf_find_spelling(const rf_dialect *dialect, rf_op op, rf_dtype type,
     for (int t = 0; t < RF_LEN(dialect->tables) && dialect->tables[t]; t++) {
         for (const rf_spelling *row = dialect->tables[t]; row->text; row++) {
             if (row->op != op || !(row->types >> type & 1)) continue;
+            if ((op == RF_OP_LOAD || op == RF_OP_STORE) && from && !row->from) continue;
             if (row->from && !(row->from >> from & 1)) continue;
             if (lanes == 1 ? !row->bytes : row->bytes & bytes) return row->text;
         }

@@ -80,10 +80,16 @@ static void masks_and_gathers(trial *t) {
     rf_instr *near = rf_ir_op(b, AND, some_vector(t, RF_I64, 300), rf_ir_int(b, RF_I64, lanes));
     near = rf_ir_op(b, ADD, near,
                     rf_ir_op(b, SHR, rf_ir_lane_id(b, RF_I64, lanes), rf_ir_int(b, RF_I64, 1)));
-    rf_instr *indices[] = {integer(t, 5), rf_ir_cast(b, near, RF_U32),
-                           rf_ir_op(b, SELECT, mask, near, wild), wild, integer(t, 7)};
-    rf_instr *masks[] = {mask, NULL, mask, add_param(t, RF_BOOL, false),
-                         add_param(t, RF_BOOL, true)};
+    rf_instr *indices[] = {
+        integer(t, 5),
+        rf_ir_cast(b, near, RF_U32),
+        rf_ir_op(b, SELECT, mask, near, wild),
+        wild,
+        integer(t, 7),
+        rf_ir_cast(b, near, RF_I32),
+        rf_ir_op(b, SELECT, mask, rf_ir_cast(b, near, RF_I32), integer(t, INT32_MAX))};
+    rf_instr *masks[] = {
+        mask, NULL, mask, add_param(t, RF_BOOL, false), add_param(t, RF_BOOL, true), NULL, mask};
     for (int i = 0; i < RF_LEN(types); i++) {
         rf_instr *value = some_vector(t, types[i], 400);
         for (int k = 0; k < RF_LEN(indices); k++) {

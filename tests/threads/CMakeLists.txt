@@ -1,3 +1,3 @@
-foreach(name grids blocks)
-  target_sources(test_threads_${name} PRIVATE harness.c ../support/random_ir.c)
-endforeach()
+target_sources(test_threads_blocks PRIVATE harness.c)
+target_sources(test_threads_grids PRIVATE harness.c)
+target_sources(test_threads_random PRIVATE harness.c ../support/random_ir.c)

@@ -76,6 +76,66 @@ f64 lgamma_r(f64, int *);
 #define rf_fma64(suffix, a, b, c) __builtin_ia32_vfmadd##suffix##512_mask(a, b, c, -1, 4)
 #endif
 
+// rf_avx2: accesses to some lanes. A mask's lanes are all ones, so it serves for narrower ones too.
+#define rf_avx2_load(T, first, mask)                                          \
+    ({                                                                        \
+        T r;                                                                  \
+        __asm__ volatile("vmaskmovps %2, %1, %0"                              \
+                         : "=x"(r)                                            \
+                         : "x"(mask), "m"(*(const T##_in_memory *)&(first))); \
+        r;                                                                    \
+    })
+#define rf_avx2_store(T, first, mask, x) \
+    __asm__("vmaskmovps %2, %1, %0" : "+m"(*(T##_in_memory *)&(first)) : "x"(mask), "x"(x))
+#define rf_avx2_gather(T, suffix, base, mask, index)                   \
+    ({                                                                 \
+        T r = {0};                                                     \
+        __auto_type left = mask;                                       \
+        __asm__ volatile("vgatherd" #suffix " %1, (%2,%3,%c4), %0"     \
+                         : "+&x"(r), "+&x"(left)                       \
+                         : "r"(&(base)), "x"(index), "i"(sizeof(base)) \
+                         : "memory");                                  \
+        r;                                                             \
+    })
+
+// rf_avx512: likewise, with the mask moved to a register of bits.
+#define rf_avx512_bits(size, mask)                                   \
+    ({                                                               \
+        u64 bits;                                                    \
+        __asm__("vpmov" #size "2m %1, %0" : "=k"(bits) : "v"(mask)); \
+        bits;                                                        \
+    })
+#define rf_avx512_load(T, first, mask)                                                            \
+    ({                                                                                            \
+        T r;                                                                                      \
+        __asm__ volatile("vmovdqu8 %1, %0%{%2%}%{z%}"                                             \
+                         : "=v"(r)                                                                \
+                         : "m"(*(const T##_in_memory *)&(first)), "Yk"(rf_avx512_bits(b, mask))); \
+        r;                                                                                        \
+    })
+#define rf_avx512_store(T, first, mask, x)     \
+    __asm__("vmovdqu8 %1, %0%{%2%}"            \
+            : "+m"(*(T##_in_memory *)&(first)) \
+            : "v"(x), "Yk"(rf_avx512_bits(b, mask)))
+#define rf_avx512_gather(T, suffix, size, base, mask, index)           \
+    ({                                                                 \
+        T r = {0};                                                     \
+        u64 left = rf_avx512_bits(size, mask);                         \
+        __asm__ volatile("vgatherd" #suffix " (%2,%3,%c4), %0%{%1%}"   \
+                         : "+&v"(r), "+Yk"(left)                       \
+                         : "r"(&(base)), "v"(index), "i"(sizeof(base)) \
+                         : "memory");                                  \
+        r;                                                             \
+    })
+#define rf_avx512_scatter(suffix, size, base, mask, x, index)                  \
+    ({                                                                         \
+        u64 left = rf_avx512_bits(size, mask);                                 \
+        __asm__ volatile("vscatterd" #suffix " %1, (%2,%3,%c4)%{%0%}"          \
+                         : "+Yk"(left)                                         \
+                         : "v"(x), "r"(&(base)), "v"(index), "i"(sizeof(base)) \
+                         : "memory");                                          \
+    })
+
 // rf_x86: one instruction, for which GCC and Clang have no builtin in common.
 #define rf_x86_1(T, instruction, a)                         \
     ({                                                      \

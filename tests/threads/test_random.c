@@ -1,0 +1,208 @@
+// Random kernels, free of races, give on each device what they give on the check device.
+#include "ir/copy.h"
+#include "support/random_ir.h"
+#include "threads/harness.h"
+
+enum { DEEPEST = 3, OWN = 3, DATA = 4096, BINS = 4 };
+
+typedef RF_LIST(rf_instr *) value_list;
+
+typedef struct {
+    uint64_t state;
+    bool cooperates;
+    int threads, depth;
+    rf_object *data, *out, *bins, *shared, *own;
+    rf_instr *thread, *place;  // In the block, and in the grid.
+    value_list values, agreed; // In sight: any, and those that are the same in a whole block.
+    value_list loops;
+} generator;
+
+static int below(generator *g, int end) {
+    g->state++;
+    return (int)(rf_hash(&g->state, sizeof g->state) % (uint64_t)end);
+}
+
+static rf_instr *one_of(generator *g, value_list list) {
+    return list.at[list.count - 1 - below(g, below(g, 2) && list.count > 3 ? 3 : list.count)];
+}
+static rf_instr *any(generator *g) { return one_of(g, g->values); }
+static rf_instr *agreed(generator *g) { return one_of(g, g->agreed); }
+static rf_instr *low(rf_instr *x, int mask) { return OP(AND, x, INT(mask)); }
+static rf_instr *mix(rf_instr *x, rf_instr *y) { return OP(ADD, OP(MUL, x, INT(31)), y); }
+
+static void keep(generator *g, rf_instr *value, bool is_agreed) {
+    RF_PUSH(&kernels, g->values, value);
+    if (is_agreed) RF_PUSH(&kernels, g->agreed, value);
+}
+
+// Without barriers, threads may go their own ways.
+static rf_instr *steering(generator *g) { return g->cooperates ? agreed(g) : any(g); }
+static rf_instr *condition(generator *g) {
+    return OP(NE, low(steering(g), 1 + below(g, 3)), INT(0));
+}
+
+static rf_instr *data_index(generator *g) {
+    rf_instr *near = OP(ADD, ID(0), low(agreed(g), 255)), *least = INT(INT32_MIN + 3);
+    switch (below(g, 7)) {
+    case 0: return near;
+    case 1: return CAST(U64, OP(SUB, CAST(U32, OP(ADD, near, INT(9))), CAST(U32, INT(9))));
+    case 2: return OP(ADD, CAST(I64, OP(ADD, OP(SUB, near, least), least)), AT(GLOBAL_ID, 1));
+    case 3: return OP(MAX, OP(SUB, near, INT(20)), INT(0));
+    case 4: return OP(SUB, INT(DATA - 1), OP(MUL, near, INT(1 + below(g, 2))));
+    case 5: return CAST(I32, CAST(U8, near));
+    default: return low(any(g), DATA - 1);
+    }
+}
+
+static void exchange(generator *g) {
+    STORE(g->shared, g->thread, any(g));
+    rf_ir_barrier(b);
+    rf_instr *other = OP(REM, OP(ADD, g->thread, INT(below(g, 50))), INT(g->threads));
+    bool from_one = below(g, 2);
+    keep(g, LOAD(g->shared, from_one ? INT(g->threads - 1) : other), from_one);
+    rf_ir_barrier(b);
+}
+
+static void call_random_function(generator *g) {
+    const rf_func *func = random_function(&kernels, (random_options){.seed = g->state});
+    rf_instr *args[RANDOM_PARAMS], *results[RANDOM_RESULTS];
+    for (int i = 0; i < RANDOM_PARAMS; i++)
+        args[i] = rf_ir_cast(b, low(any(g), 7), func->body.params.at[i]->type);
+    rf_ir_inline(b, func, args, results);
+    keep(g, CAST(I32, results[0]), false);
+}
+
+// Constructs pass two values, of which the second is fit to steer by.
+static rf_instr **passed(generator *g) {
+    rf_instr *pair[] = {mix(any(g), any(g)), OP(ADD, steering(g), INT(1))};
+    return rf_clone(&kernels, pair, 2, sizeof(rf_instr *));
+}
+
+static void keep_passed(generator *g, rf_instr *const *pair) {
+    keep(g, pair[0], false);
+    keep(g, pair[1], g->cooperates);
+}
+
+static void statements(generator *g);
+
+static void construct(generator *g, bool loops) {
+    rf_instr *c = loops ? rf_ir_for(b, low(steering(g), 1), OP(ADD, low(steering(g), 3), INT(1)),
+                                    INT(1), 2, passed(g))
+                        : rf_ir_if(b, condition(g));
+    for (int side = 0; side < 2 - loops; side++) {
+        generator inner = *g;
+        inner.depth++;
+        if (side) rf_ir_else(b);
+        if (loops) {
+            RF_PUSH(&kernels, inner.loops, c);
+            keep(&inner, c->body[0]->params.at[0], g->cooperates);
+            keep_passed(&inner, c->body[0]->params.at + 1);
+        }
+        statements(&inner);
+        (loops ? rf_ir_next : rf_ir_exit)(b, c, 2, passed(&inner));
+        g->state = inner.state;
+    }
+    rf_ir_close(b);
+    keep_passed(g, c->results);
+}
+
+static void jump(generator *g) {
+    WHEN(OP(AND, condition(g), condition(g))) {
+        if (g->loops.count && below(g, 4))
+            (below(g, 2) ? rf_ir_next : rf_ir_exit)(b, one_of(g, g->loops), 2, passed(g));
+        else if (g->depth)
+            rf_ir_exit(b, NULL, 1, passed(g));
+    }
+}
+
+static void use_warp(generator *g) {
+    if (g->threads % 32 == 0) keep(g, rf_ir_shuffle_xor(b, any(g), low(any(g), 31)), false);
+    keep(g, CAST(I32, rf_ir_poll(b, RF_OP_BALLOT, OP(LT, any(g), any(g)))), false);
+}
+
+static void statements(generator *g) {
+    for (int left = g->depth ? 2 + below(g, 3) : 7; left > 0; left--) {
+        int kind = below(g, 12);
+        if (kind < 3 && g->depth < DEEPEST)
+            construct(g, kind);
+        else if (kind < 6 && kind > 3 && g->cooperates)
+            exchange(g);
+        else if (kind == 3)
+            jump(g);
+        else if (kind == 6 && g->cooperates && g->threads % 3)
+            use_warp(g);
+        else if (kind == 7 && !below(g, 6))
+            call_random_function(g);
+        else if (kind == 7)
+            rf_ir_atomic(b, RF_OP_ATOMIC_ADD, g->bins, low(any(g), BINS - 1), any(g));
+        else if (kind == 8)
+            STORE(g->own, low(any(g), OWN), any(g));
+        else if (kind == 9)
+            keep(g, LOAD(g->own, low(any(g), OWN)), false);
+        else
+            keep(g, LOAD(g->data, data_index(g)), false);
+        WHEN(OP(NE, low(any(g), 3), INT(0)))
+        STORE(g->out, g->place, mix(LOAD(g->out, g->place), any(g)));
+    }
+}
+
+static const rf_grid_kernel *random_kernel(generator *g) {
+    begin_kernel();
+    g->data = global(RF_I32), g->out = global(RF_I32), g->bins = global(RF_I32);
+    g->shared = local(RF_SPACE_SHARED, RF_I32, g->threads);
+    g->own = local(RF_SPACE_PRIVATE, RF_I32, OWN + 1);
+    g->place = OP(ADD, OP(MUL, ID(1), CAST(I32, AT(GLOBAL_COUNT, 0))), ID(0));
+    keep(g, rf_ir_param(b, RF_I32), true);
+    if (g->cooperates) {
+        g->thread = OP(ADD, OP(MUL, AT(THREAD_ID, 1), AT(BLOCK_DIM, 0)), AT(THREAD_ID, 0));
+        keep(g, OP(ADD, AT(BLOCK_ID, 0), AT(BLOCK_ID, 1)), true);
+        // They agree on this too, though no pass can tell.
+        if (below(g, 2)) keep(g, OP(ADD, OP(DIV, g->thread, INT(1024)), AT(BLOCK_ID, 0)), true);
+    }
+    keep(g, g->place, false);
+    for (int i = 0; i <= OWN; i++) STORE(g->own, INT(i), OP(ADD, g->place, INT(i)));
+    statements(g);
+    return end_loop(1, passed(g), (rf_op[]){RF_OP_ADD});
+}
+
+static double *outcome(const char *device, const rf_grid_kernel *kernel, rf_thread_grid grid) {
+    RF_SCOPE;
+    assert_int_equal(rf_use(device), RF_OK);
+    outputs got = RUN(kernel, grid, sawtooth(RF_I32, RF_SHAPE(DATA), 1001),
+                      zeros(RF_I32, DATA - 1 - BINS), zeros(RF_I32, BINS), number(RF_I32, 3));
+    double *all = calloc(DATA, sizeof *all), *next = all;
+    for (int i = 0; i < rf_kernel_output_count(kernel); next += rf_size(got.at[i++]))
+        if (rf_read(got.at[i], next, RF_F64, rf_size(got.at[i])) != RF_OK)
+            fail_msg("%s", rf_last_error());
+    return all;
+}
+
+TEST(random_kernels_agree_with_the_check_device) {
+    if (on_check()) skip();
+    static const rf_thread_grid grids[] = {{{192, 1, 1}, {64, 1, 1}}, {{203, 1, 1}, {0}},
+                                           {{32, 8, 1}, {16, 4, 1}},  {{45, 7, 1}, {0}},
+                                           {{42, 6, 1}, {21, 3, 1}},  {{20, 14, 1}, {10, 7, 1}},
+                                           {{6, 9, 1}, {3, 3, 1}}};
+    const char *device = getenv("RAFTER_DEVICE");
+    int count = getenv("RAFTER_EXHAUSTIVE") ? 700 : device_is_imitated() ? 7 : 21;
+    for (int seed = 0; seed < count; seed++) {
+        rf_thread_grid grid = grids[seed % RF_LEN(grids)];
+        generator g = {.state = (uint64_t)seed << 32,
+                       .cooperates = grid.block[0],
+                       .threads = grid.block[0] * grid.block[1]};
+        const rf_grid_kernel *kernel = random_kernel(&g);
+        double *want = outcome("check", kernel, grid),
+               *got = outcome(device ? device : "cpu", kernel, grid);
+        for (int i = 0; i < DATA; i++)
+            if (got[i] != want[i])
+                fail_msg("seed %d: element %d is %.0f, not %.0f", seed, i, got[i], want[i]);
+        free(want);
+        free(got);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_kernels_agree_with_the_check_device)};
+    return run_tests_as_job(tests, RF_LEN(tests));
+}
