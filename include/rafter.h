@@ -5,6 +5,7 @@
 #include "rafter/array.h"
 #include "rafter/code.h"
 #include "rafter/core.h"
+#include "rafter/derivative.h"
 #include "rafter/device.h"
 #include "rafter/elementwise.h"
 #include "rafter/file.h"

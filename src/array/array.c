@@ -1,6 +1,7 @@
 // Array handles: scopes, assignment and simple questions.
 #include "array/array.h"
 
+#include "array/derive/watch.h"
 #include "graph/flush.h"
 
 static void let_go(void *object) {
@@ -55,15 +56,20 @@ rf_status rf_node_to_write(rf_array x, rf_node **out) {
         "where it came from; use rf_set_slice or rf_table_set, or write to an rf_copy");
 }
 
+void rf_array_rebind(rf_array x, rf_node *node) {
+    rf_handle *handle = rf_handle_peek(x.id);
+    rf_node *old = handle->object;
+    handle->object = rf_node_pin(node);
+    old->variable = false;
+    rf_flush_forget(old);
+    let_go(old);
+}
+
 rf_status rf_array_write(rf_array x, rf_status status, rf_node *value) {
     rf_handle *handle = rf_handle_peek(x.id);
     if (!handle || handle->kind != &array_kind) return status;
     if (status != RF_OK) return handle->status = status;
-    rf_node *old = handle->object;
-    handle->object = rf_node_pin(value);
-    old->variable = false;
-    rf_flush_forget(old);
-    let_go(old);
+    rf_array_rebind(x, value);
     value->variable = true;
     rf_flush_tend(value, true);
     rf_flush(false);
@@ -110,6 +116,7 @@ uint64_t rf_keep_(uint64_t id) {
 void rf_free_(uint64_t id) {
     RF_ENTER_AS("rf_free");
     bool live = rf_handle_peek(id);
+    rf_unwatch(id);
     rf_handle_free(id);
     if (live) rf_flush(false);
 }

@@ -33,6 +33,8 @@ static inline rf_array rf_array_result(rf_array x) {
 rf_status rf_node_of(rf_array x, rf_node **out); // Borrowed.
 rf_array rf_array_of(rf_node *node);             // Takes a reference of its own.
 rf_array rf_read_only_array_of(rf_node *node);
+rf_array rf_array_view(rf_array x, const rf_window *window);
+rf_array rf_array_filled(rf_device *device, rf_dtype type, rf_shape shape, double value);
 rf_array rf_array_counting(rf_device *device, int64_t count); // 0, 1, 2, ... as int64.
 
 // A write goes in three steps: take the present value, work out the new one, and store it or, if
@@ -40,10 +42,14 @@ rf_array rf_array_counting(rf_device *device, int64_t count); // 0, 1, 2, ... as
 rf_status rf_node_to_write(rf_array x, rf_node **out);
 rf_status rf_array_write(rf_array x, rf_status status, rf_node *value);
 
+// Puts a node of the same value in a live handle.
+void rf_array_rebind(rf_array x, rf_node *node);
+
 // A new reference to an array or C number converted to `type`; it must be on the device already.
 rf_status rf_operand_node(rf_arg_ operand, rf_device *device, rf_dtype type, rf_node **out);
 
 rf_status rf_check_broadcasts_to(const rf_shape *shape, const rf_shape *target);
+rf_status rf_check_table(rf_table table);
 rf_status rf_check_text(const char *text, const char *what); // Not NULL.
 
 #endif

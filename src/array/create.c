@@ -39,16 +39,19 @@ rf_array rf_from_async(const void *data, rf_dtype type, rf_shape shape) {
     return copy_in(data, type, shape, rf_buffer_start_write);
 }
 
+rf_array rf_array_filled(rf_device *device, rf_dtype type, rf_shape shape, double value) {
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(rf_check_shape(type, &shape));
+    uint64_t parts[] = {rf_scalar_from_double(rf_part_type(type), value), 0};
+    RF_TRY_ARRAY(rf_node_fill(device, type, &shape, parts, &node));
+    return rf_array_of(node);
+}
+
 rf_array rf_full(rf_dtype type, rf_shape shape, double value) {
     RF_ENTER();
     rf_device *device;
-    RF_HELD node = NULL;
-    RF_TRY_ARRAY(rf_check_shape(type, &shape));
     RF_TRY_ARRAY(rf_device_current(&device));
-    RF_TRY_ARRAY(rf_node_fill(device, type, &shape,
-                              (uint64_t[]){rf_scalar_from_double(rf_part_type(type), value), 0},
-                              &node));
-    return rf_array_of(node);
+    return rf_array_filled(device, type, shape, value);
 }
 
 rf_array rf_zeros(rf_dtype type, rf_shape shape) {

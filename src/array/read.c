@@ -1,4 +1,4 @@
-// Computing arrays, and moving their values.
+// Computing arrays, and reading their values.
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -18,20 +18,6 @@ rf_status rf_eval(rf_array x) {
     return rf_evaluate(1, &node);
 }
 
-// Each device's nodes are planned together. The list is reordered.
-static rf_status evaluate_by_device(int count, rf_node **nodes) {
-    for (int first = 0, end = 0; first < count; first = end) {
-        for (int i = first; i < count; i++) {
-            rf_node *node = nodes[i];
-            if (node->device != nodes[first]->device) continue;
-            nodes[i] = nodes[end];
-            nodes[end++] = node;
-        }
-        RF_TRY(rf_evaluate(end - first, nodes + first));
-    }
-    return RF_OK;
-}
-
 rf_status rf_eval_all(int count, const rf_array *arrays) {
     RF_ENTER();
     if (count < 0 || (count && !arrays))
@@ -39,30 +25,9 @@ rf_status rf_eval_all(int count, const rf_array *arrays) {
     rf_node **nodes = calloc((size_t)count + 1, sizeof(rf_node *));
     rf_status status = nodes ? RF_OK : rf_out_of_memory();
     for (int i = 0; i < count && status == RF_OK; i++) status = rf_node_of(arrays[i], &nodes[i]);
-    if (status == RF_OK) status = evaluate_by_device(count, nodes);
+    if (status == RF_OK) status = rf_evaluate_anywhere(count, nodes);
     free(nodes);
     return status;
-}
-
-rf_array rf_to(rf_array x, const char *device) {
-    RF_ENTER();
-    rf_node *source;
-    rf_device *target;
-    RF_TRY_ARRAY(rf_node_of(x, &source));
-    RF_TRY_ARRAY(rf_check_text(device, "device's name"));
-    RF_TRY_ARRAY(rf_device_find(device, &target));
-    if (target == source->device) return rf_array_of(source);
-
-    rf_span span = {0};
-    RF_HELD node = NULL;
-    RF_TRY_ARRAY(rf_evaluate(1, &source));
-    RF_TRY_ARRAY(rf_buffer_new(target, rf_node_bytes(source), false, &span.buffer));
-    rf_status status =
-        source->size ? rf_buffer_copy(span, source->as.stored.span, rf_node_bytes(source)) : RF_OK;
-    if (status == RF_OK)
-        status = rf_node_stored(span, source->type, &source->shape, source->as.stored.fault, &node);
-    rf_buffer_release(span.buffer);
-    return status == RF_OK ? rf_array_of(node) : rf_array_failed(status);
 }
 
 static rf_status read_and_convert(rf_node *node, char *data, rf_dtype type) {

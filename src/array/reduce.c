@@ -1,7 +1,10 @@
 // Reductions. The planner knows four; the rest are written with those, and fuse like any user's
 // code.
+#include <inttypes.h>
+
 #include "array/array.h"
 #include "array/axes.h"
+#include "graph/record.h"
 
 typedef struct {
     rf_array x;
@@ -38,10 +41,31 @@ static rf_array reduce(rf_array x, rf_axes axes, int correction, formula *comput
 
 static rf_array widened(rf_array x) { return rf_is_half(rf_dtype_of(x)) ? rf_cast(x, RF_F32) : x; }
 
+// By pairs, level by level. Its derivatives, of any order, then need no division by an element.
+static rf_array multiplied_out(const request *r, rf_array x) {
+    rf_shape order = {0}, result = rf_shape_of(x);
+    for (unsigned reduced = 0; reduced < 2; reduced++)
+        for (int a = 0; a < result.rank; a++)
+            if ((r->axes.mask >> a & 1) == reduced) order.dim[order.rank++] = a;
+    for (int a = 0; a < result.rank; a++)
+        if (r->axes.mask >> a & 1) result.dim[a] = 1;
+    rf_array rows = rf_reshape(rf_permute(x, order), RF_SHAPE(-1, r->count)), odd_ones = {0};
+    for (int64_t n = r->count; n > 1; n /= 2) {
+        if (n % 2)
+            odd_ones =
+                odd_ones.id ? rf_mul(odd_ones, rf_slice(rows, ":, -1:")) : rf_slice(rows, ":, -1:");
+        rows = rf_mul(rf_slice(rows, ":, :%" PRId64, n / 2),
+                      rf_slice(rows, ":, %" PRId64 ":%" PRId64, n / 2, n - n % 2));
+    }
+    return rf_reshape(odd_ones.id ? rf_mul(rows, odd_ones) : rows, result);
+}
+
 static rf_array combine(const request *r, rf_op op, rf_array x) {
     rf_node *source;
     RF_HELD node = NULL;
     RF_TRY_ARRAY(rf_node_of(widened(x), &source));
+    if (op == RF_OP_MUL && rf_node_is_traced(source) && source->size)
+        return multiplied_out(r, rf_array_of(source));
     RF_TRY_ARRAY(rf_node_reduce(source, op, r->axes.mask, &node));
     return rf_array_of(node);
 }
@@ -111,9 +135,14 @@ static rf_array count_nonzero(const request *r) {
     return combine(r, RF_OP_ADD, rf_cast(rf_cast(r->x, RF_BOOL), RF_I64));
 }
 
+// The result does not depend on the shift, so neither need its derivative.
+static rf_array shift_of(const request *r, rf_array x) {
+    return combine(r, RF_OP_MAX, rf_detach(x));
+}
+
 static rf_array logsumexp(const request *r) {
     RF_TRY_ARRAY(check_real(r->type));
-    rf_array x = inexact(r), top = combine(r, RF_OP_MAX, x);
+    rf_array x = inexact(r), top = shift_of(r, x);
     rf_array shift = rf_where(rf_isfinite(top), top, 0); // Infinity minus infinity is NaN.
     return rf_cast(rf_add(rf_log(combine(r, RF_OP_ADD, rf_exp(rf_sub(x, shift)))), shift),
                    mean_type(r));
@@ -123,7 +152,7 @@ static rf_array softmax(const request *r) {
     RF_TRY_ARRAY(check_real(r->type));
     if (__builtin_popcount(r->axes.mask) != 1)
         return rf_array_failed(rf_fail(RF_ERR_ARGUMENT, "it takes exactly one axis"));
-    rf_array x = inexact(r), weights = rf_exp(rf_sub(x, combine(r, RF_OP_MAX, x)));
+    rf_array x = inexact(r), weights = rf_exp(rf_sub(x, shift_of(r, x)));
     return rf_cast(rf_div(weights, combine(r, RF_OP_ADD, weights)), mean_type(r));
 }
 

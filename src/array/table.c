@@ -33,6 +33,8 @@ static rf_status contents_of(rf_table table, contents **out) {
     return RF_OK;
 }
 
+rf_status rf_check_table(rf_table table) { return contents_of(table, &(contents *){NULL}); }
+
 rf_table rf_table_new(void) {
     RF_ENTER();
     contents *table = calloc(1, sizeof *table);

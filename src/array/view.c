@@ -3,9 +3,11 @@
 
 #include "array/array.h"
 
-static rf_array view(rf_node *x, const rf_window *window) {
+rf_array rf_array_view(rf_array x, const rf_window *window) {
+    rf_node *source;
     RF_HELD node = NULL;
-    RF_TRY_ARRAY(rf_node_view(x, window, &node));
+    RF_TRY_ARRAY(rf_node_of(x, &source));
+    RF_TRY_ARRAY(rf_node_view(source, window, &node));
     return rf_array_of(node);
 }
 
@@ -54,7 +56,7 @@ rf_array rf_permute(rf_array x, rf_shape order) {
         window.axis[axis] = (struct rf_window_axis){.step = 1, .from = a};
         window.shape.dim[a] = source->shape.dim[axis];
     }
-    return view(source, &window);
+    return rf_array_view(x, &window);
 }
 
 rf_array rf_transpose(rf_array x) {
@@ -83,7 +85,7 @@ rf_array rf_broadcast(rf_array x, rf_shape shape) {
         if (source->shape.dim[a] != 1)
             window.axis[a] =
                 (struct rf_window_axis){.step = 1, .from = a + shape.rank - source->shape.rank};
-    return view(source, &window);
+    return rf_array_view(x, &window);
 }
 
 rf_array rf_roll(rf_array x, int64_t shift, int axis) {
@@ -95,5 +97,5 @@ rf_array rf_roll(rf_array x, int64_t shift, int axis) {
     int64_t extent = source->shape.dim[axis];
     window.axis[axis].start = extent ? (extent - shift % extent) % extent : 0;
     window.axis[axis].wraps = window.axis[axis].start != 0;
-    return view(source, &window);
+    return rf_array_view(x, &window);
 }

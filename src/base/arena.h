@@ -18,6 +18,11 @@ typedef struct {
 rf_status rf_attempt(void (*job)(void *context), void *context);
 _Noreturn void rf_abandon(rf_status status); // Typically rf_abandon(rf_fail(...)).
 
+// RF_TRY for a job.
+static inline void rf_must(rf_status status) {
+    if (status != RF_OK) rf_abandon(status);
+}
+
 // These are for jobs only. Memory is zeroed and aligned for any scalar.
 void *rf_alloc(rf_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *rf_clone(rf_arena *arena, const void *data, size_t count, size_t size);

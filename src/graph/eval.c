@@ -28,10 +28,6 @@ static rf_arena arena;
 static RF_LIST(slot) slots;
 static RF_LIST(rf_span) globals;
 
-static void must(rf_status status) {
-    if (status != RF_OK) rf_abandon(status);
-}
-
 static bool only_rearranges(const rf_node *node) {
     return node->kind == RF_NODE_VIEW || node->kind == RF_NODE_RESHAPE || node->input_count == 0;
 }
@@ -88,7 +84,7 @@ static void prepare_inputs(const rf_order *order) {
         if (node->kind == RF_NODE_LOST)
             rf_abandon(rf_fail(node->as.lost, "a value that this depends on was lost when an "
                                               "earlier evaluation failed part-way"));
-        must(rf_node_unmap(node));
+        rf_must(rf_node_unmap(node));
     }
 }
 
@@ -96,15 +92,16 @@ static void fill_slot(const rf_node *node, slot *s) {
     if (node->kind == RF_NODE_STORED) {
         s->span = node->as.stored.span;
         s->span.buffer->refs++;
-        must(rf_fault_join(&s->fault, node->as.stored.fault));
+        rf_must(rf_fault_join(&s->fault, node->as.stored.fault));
     } else if (node->kind == RF_NODE_TAKE || node->kind == RF_NODE_SCATTER) {
-        must(rf_fault_new(node->device, node->kind == RF_NODE_TAKE ? "rf_take" : "rf_scatter_add",
-                          node->as.axis, node->inputs[0]->shape.dim[node->as.axis], &s->own_fault));
+        rf_must(
+            rf_fault_new(node->device, node->kind == RF_NODE_TAKE ? "rf_take" : "rf_scatter_add",
+                         node->as.axis, node->inputs[0]->shape.dim[node->as.axis], &s->own_fault));
         s->fault = rf_fault_retain(s->own_fault);
     }
     for (int k = 0; k < node->input_count; k++) {
         rf_fault *inherited = slots.at[node->inputs[k]->position].fault;
-        if (inherited) must(rf_fault_join(&s->fault, inherited));
+        if (inherited) rf_must(rf_fault_join(&s->fault, inherited));
     }
 }
 
@@ -118,9 +115,9 @@ static void place_output(const run *r, rf_placement place) {
     }
     bool mapped =
         node == r->to_host && node->kind != RF_NODE_SCATTER && rf_node_bytes(node) <= SMALL_RESULT;
-    must(rf_buffer_new(node->device, rf_node_bytes(node), mapped, &span->buffer));
+    rf_must(rf_buffer_new(node->device, rf_node_bytes(node), mapped, &span->buffer));
     if (place.copies != RF_NO_STEP)
-        must(rf_buffer_copy(*span, slots.at[place.copies].span, rf_node_bytes(node)));
+        rf_must(rf_buffer_copy(*span, slots.at[place.copies].span, rf_node_bytes(node)));
 }
 
 static void launch(run *r, rf_device *device, rf_planned_launch *planned) {
@@ -138,7 +135,7 @@ static void launch(run *r, rf_device *device, rf_planned_launch *planned) {
     }
     planned->shape.globals = globals.at;
     planned->shape.params = planned->params.at;
-    must(rf_device_launch(device, planned->kernel, &planned->shape));
+    rf_must(rf_device_launch(device, planned->kernel, &planned->shape));
 
     for (int i = 0; i < planned->outputs.count; i++) {
         int reused = planned->outputs.at[i].reuses;
@@ -158,7 +155,7 @@ static void run_plan(void *context) {
     rf_order_find_deaths(order);
     add_lasting_outputs(order);
     rf_plan *plan;
-    must(rf_plan_for(order, &plan));
+    rf_must(rf_plan_for(order, &plan));
     for (int i = 0; i < order->count; i++) {
         RF_PUSH(&arena, slots, (slot){0});
         fill_slot(order->at[i].node, &slots.at[i]);
@@ -213,6 +210,19 @@ static rf_status evaluate(int count, rf_node *const *nodes, const rf_node *to_ho
 }
 
 rf_status rf_evaluate(int count, rf_node *const *nodes) { return evaluate(count, nodes, NULL); }
+
+rf_status rf_evaluate_anywhere(int count, rf_node **nodes) {
+    for (int first = 0, end = 0; first < count; first = end) {
+        for (int i = first; i < count; i++) {
+            rf_node *node = nodes[i];
+            if (node->device != nodes[first]->device) continue;
+            nodes[i] = nodes[end];
+            nodes[end++] = node;
+        }
+        RF_TRY(rf_evaluate(end - first, nodes + first));
+    }
+    return RF_OK;
+}
 
 rf_status rf_node_read(rf_node *node, void *data) {
     RF_TRY(evaluate(1, &node, node));

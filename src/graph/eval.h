@@ -8,6 +8,9 @@
 // pending, unless inputs had been overwritten by then: in that case they are lost.
 rf_status rf_evaluate(int count, rf_node *const *nodes);
 
+// The same on any devices: each one's nodes are planned together. The list is reordered.
+rf_status rf_evaluate_anywhere(int count, rf_node **nodes);
+
 // Stores the node, waits, and copies out its bytes.
 rf_status rf_node_read(rf_node *node, void *data);
 

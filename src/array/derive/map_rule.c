@@ -1,0 +1,139 @@
+// The derivative of a map is a map of the function's derivative in the IR. Each keeps only the
+// operands that it reads, so that the rest need not be computed or loaded.
+#include <string.h>
+
+#include "array/derive/rule.h"
+#include "ir/copy.h"
+#include "passes/derive.h"
+
+enum { MOST_OPERANDS = 250 };
+
+typedef struct {
+    const rf_func *func; // NULL if the derivative is zero.
+    int count;
+    int *operands;       // Of the inputs and then the derivatives, those that it takes.
+    bool passes_through; // It gives its one operand as it is.
+} derived;
+
+typedef struct {
+    const rf_func *func;
+    bool reverse;
+    bool active[MOST_OPERANDS];
+} key;
+
+typedef struct {
+    key key;
+    const rf_site *site;
+    int count;
+    rf_node *operands[MOST_OPERANDS];
+    rf_arena scratch;
+    derived *result;
+} job;
+
+static rf_arena arena;
+static rf_dict known;
+
+static void mark_operands(const rf_instr *instr, void *used) {
+    for (int i = 0; i < instr->arg_count; i++) ((bool *)used)[instr->args[i]->id] = true;
+}
+
+static derived *keep_what_is_read(job *j, const rf_func *whole) {
+    derived *d = RF_NEW(&arena, derived, 1);
+    bool *used = RF_NEW(&j->scratch, bool, (size_t)whole->value_count);
+    rf_ir_walk(&whole->body, mark_operands, used);
+    d->operands = RF_NEW(&arena, int, (size_t)j->count);
+    rf_builder b = rf_ir_begin(&arena, whole->name);
+    rf_copier c = rf_copier_new(&b, whole);
+    rf_instr *const *param = whole->body.params.at;
+    for (int k = 0; k < j->count; k++) {
+        int parts = rf_part_count(j->operands[k]->type);
+        bool is_read = used[param[0]->id] || used[param[parts - 1]->id];
+        if (is_read) d->operands[d->count++] = k;
+        for (; parts > 0; parts--, param++)
+            if (is_read) c.values[(*param)->id] = rf_ir_param(&b, (*param)->type);
+    }
+    if (d->count == 0 || d->operands[d->count - 1] < j->site->input_count) return d;
+    rf_copy_region(&c, &whole->body);
+    d->func = rf_ir_finish(&b);
+    const rf_instr *only = d->func->body.first;
+    d->passes_through =
+        d->count == 1 && !only->next && only->arg_count == d->func->body.params.count &&
+        !memcmp(only->args, d->func->body.params.at, (size_t)only->arg_count * sizeof(rf_instr *));
+    return d;
+}
+
+static size_t key_size(const job *j) {
+    return offsetof(key, active) + (size_t)j->site->input_count;
+}
+
+static void derive(void *context) {
+    job *j = context;
+    bool *active = RF_NEW(&j->scratch, bool, (size_t)j->key.func->body.params.count);
+    for (int k = 0, param = 0; k < j->site->input_count; k++)
+        for (int p = 0; p < rf_part_count(j->operands[k]->type); p++)
+            active[param++] = j->key.active[k];
+    j->result = keep_what_is_read(
+        j, (j->key.reverse ? rf_adjoint : rf_tangent)(&j->scratch, j->key.func, active));
+    rf_dict_set(&known, &arena, &j->key, key_size(j), j->result);
+}
+
+static rf_status start(job *j, const rf_site *site, bool reverse) {
+    if (2 * site->input_count > MOST_OPERANDS)
+        return rf_fail(RF_ERR_UNSUPPORTED, "a derivative of this order has more than %d operands",
+                       MOST_OPERANDS);
+    j->key.func = site->node->as.map;
+    j->key.reverse = reverse;
+    j->site = site;
+    j->scratch = (rf_arena){0};
+    for (j->count = 0; j->count < site->input_count; j->count++)
+        j->operands[j->count] = site->inputs[j->count];
+    return RF_OK;
+}
+
+// A zeroed handle if the derivative is zero.
+static rf_array apply(job *j, rf_dtype type) {
+    j->result = rf_dict_get(&known, &j->key, key_size(j));
+    rf_status status = j->result ? RF_OK : rf_attempt(derive, j);
+    rf_arena_free(&j->scratch);
+    RF_TRY_ARRAY(status);
+    const derived *d = j->result;
+    if (!d->func) return (rf_array){0};
+    rf_node *operands[MOST_OPERANDS];
+    for (int k = 0; k < d->count; k++) operands[k] = j->operands[d->operands[k]];
+    rf_shape shape = rf_batched(j->site, &j->site->node->shape);
+    if (d->passes_through && rf_shape_equal(&shape, &operands[0]->shape))
+        return rf_array_of(operands[0]);
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(
+        rf_node_map(j->site->node->device, d->func, type, &shape, d->count, operands, &node));
+    return rf_array_of(node);
+}
+
+static rf_status push(const rf_site *site, const rf_array *tangents, rf_array *output) {
+    job j;
+    RF_TRY(start(&j, site, false));
+    for (int k = 0; k < site->input_count; k++) {
+        j.key.active[k] = tangents[k].id != 0;
+        if (tangents[k].id)
+            RF_TRY(rf_node_of(
+                rf_align_tangent(site, tangents[k], site->inputs[k], site->node->shape.rank),
+                &j.operands[j.count++]));
+    }
+    *output = apply(&j, site->node->type);
+    return RF_OK;
+}
+
+static rf_status pull(const rf_site *site, const rf_array *cotangent, rf_array *const *sums) {
+    job j;
+    RF_TRY(start(&j, site, true));
+    RF_TRY(rf_node_of(*cotangent, &j.operands[j.count++]));
+    for (int k = 0; k < site->input_count; k++) {
+        if (!site->active[k]) continue;
+        for (int other = 0; other < site->input_count; other++) j.key.active[other] = other == k;
+        rf_array share = apply(&j, site->inputs[k]->type);
+        if (share.id) RF_TRY(rf_accumulate(sums[k], rf_unbroadcast(site, share, site->inputs[k])));
+    }
+    return RF_OK;
+}
+
+const rf_derivative_rule rf_map_rule = {push, pull, true};

@@ -1,0 +1,332 @@
+#include "array/derive/sweep.h"
+
+#include "array/derive/rule.h"
+#include "graph/call.h"
+#include "graph/checkpoint.h"
+#include "graph/eval.h"
+#include "graph/order.h"
+#include "graph/record.h"
+
+enum {
+    STEPS_BETWEEN_FLUSHES = 60,
+    LARGEST_EXPANSION = 1 << 20, // Bytes beyond its inputs' that a flush may store for one value.
+    NONE = -1
+};
+
+// A traced node that lies between an x and y.
+typedef struct {
+    rf_node *node;
+    rf_node *const *inputs;
+    int *sources;      // For each input, its entry, or NONE if it does not vary.
+    int last_consumer; // An entry.
+    bool asked_for, listed;
+    rf_array derivative;
+} entry;
+
+typedef struct {
+    const rf_question *question;
+    rf_arena arena;
+    RF_LIST(entry) entries; // Oldest first; y is the last.
+    int *asked;             // The entry of each x, or NONE.
+    RF_LIST(int) live;      // Includes every entry that has a derivative.
+    RF_LIST(rf_node *) flushed, to_flush;
+    int steps;
+
+    // Room for one step.
+    bool *active;
+    rf_array *operands, *results, **sums;
+} sweep;
+
+// ---- The way from the xs to y
+
+static rf_node *const *inputs_of(const rf_node *node) {
+    while (node->record.recipe == RF_NODE_REDUCE || node->record.recipe == RF_NODE_PARTIAL) {
+        if (node->inputs[0]->record.recipe != RF_NODE_PARTIAL) break;
+        node = node->inputs[0];
+    }
+    return node->inputs;
+}
+
+static int output_count(const rf_node *node) {
+    return node->record.recipe == RF_NODE_CALL ? node->as.call->output_count : 1;
+}
+
+static void add_entry(sweep *s, rf_node *node, uint64_t on_the_way, uint64_t is_asked) {
+    entry e = {.node = node, .inputs = inputs_of(node), .asked_for = node->visit == is_asked};
+    e.sources = RF_NEW(&s->arena, int, (size_t)node->record.input_count);
+    bool varies = e.asked_for;
+    for (int k = 0; k < node->record.input_count; k++) {
+        e.sources[k] = e.inputs[k]->visit == on_the_way ? e.inputs[k]->position : NONE;
+        if (e.sources[k] == NONE) continue;
+        s->entries.at[e.sources[k]].last_consumer = s->entries.count;
+        varies = true;
+    }
+    if (!varies) return;
+    node->visit = on_the_way;
+    node->position = s->entries.count;
+    RF_PUSH(&s->arena, s->entries, e);
+}
+
+static void find_way(sweep *s) {
+    const rf_question *q = s->question;
+    uint64_t needed = rf_new_visit(), is_asked = rf_new_visit(), on_the_way = rf_new_visit(),
+             oldest = UINT64_MAX;
+    for (int i = 0; i < q->count; i++)
+        if (rf_node_is_traced(q->xs[i]) && q->xs[i]->record.serial < oldest)
+            oldest = q->xs[i]->record.serial;
+    RF_LIST(rf_node *) ancestors = {0};
+    q->y->visit = needed;
+    for (rf_node *node = rf_node_is_traced(q->y) ? q->y : NULL;
+         node && node->record.serial >= oldest; node = rf_record_previous(node)) {
+        if (node->visit != needed) continue;
+        RF_PUSH(&s->arena, ancestors, node);
+        for (int k = 0; k < node->record.input_count; k++) inputs_of(node)[k]->visit = needed;
+    }
+    for (int i = 0; i < q->count; i++) q->xs[i]->visit = is_asked;
+    for (int i = ancestors.count - 1; i >= 0; i--)
+        add_entry(s, ancestors.at[i], on_the_way, is_asked);
+    s->asked = RF_NEW(&s->arena, int, (size_t)q->count);
+    for (int i = 0; i < q->count; i++)
+        s->asked[i] = q->xs[i]->visit == on_the_way ? q->xs[i]->position : NONE;
+}
+
+static void make_room(sweep *s) {
+    size_t most = 1;
+    for (int i = 0; i < s->entries.count; i++) {
+        const rf_node *node = s->entries.at[i].node;
+        size_t needed = (size_t)node->record.input_count + (size_t)output_count(node);
+        if (needed > most) most = needed;
+    }
+    s->active = RF_NEW(&s->arena, bool, most);
+    s->operands = RF_NEW(&s->arena, rf_array, most);
+    s->results = RF_NEW(&s->arena, rf_array, most);
+    s->sums = RF_NEW(&s->arena, rf_array *, most);
+}
+
+// The entries that hold a step's derivatives: its own, or those of a call's outputs, which follow
+// it.
+static int results_end(const sweep *s, int index) {
+    int end = index + 1;
+    while (end < s->entries.count && s->entries.at[end].node->record.recipe == RF_NODE_OUTPUT &&
+           s->entries.at[end].inputs[0] == s->entries.at[index].node)
+        end++;
+    return end;
+}
+
+static int results_start(const sweep *s, int index) {
+    return index + (s->entries.at[index].node->record.recipe == RF_NODE_CALL);
+}
+
+static int place_among_outputs(const entry *e) {
+    return e->node->record.recipe == RF_NODE_OUTPUT ? e->node->as.output : 0;
+}
+
+// ---- Keeping pending work bounded
+
+static void note_live(sweep *s, int index) {
+    entry *e = &s->entries.at[index];
+    if (e->listed || !e->derivative.id) return;
+    e->listed = true;
+    RF_PUSH(&s->arena, s->live, index);
+}
+
+static void forget_derivative(entry *e) {
+    rf_handle_free(e->derivative.id);
+    e->derivative = (rf_array){0};
+}
+
+// False if one of them is a broadcast that should never be stored.
+static bool gather_live(sweep *s) {
+    bool storable = true;
+    int kept = s->to_flush.count = 0;
+    for (int i = 0; i < s->live.count; i++) {
+        entry *e = &s->entries.at[s->live.at[i]];
+        rf_node *node;
+        e->listed = e->derivative.id != 0;
+        if (!e->listed) continue;
+        s->live.at[kept++] = s->live.at[i];
+        rf_must(rf_node_of(e->derivative, &node));
+        RF_PUSH(&s->arena, s->to_flush, node);
+        int64_t bytes = rf_node_bytes(e->node);
+        storable &= e->asked_for || !rf_node_is_pending(e->node) ||
+                    bytes - LARGEST_EXPANSION <= e->node->pinned_bytes;
+    }
+    s->live.count = kept;
+    return storable;
+}
+
+// Where the computation itself had a kernel boundary, so that a long loop's plans recur. What the
+// flush before stored is then read by nothing pending, and is evicted.
+static void flush_at(sweep *s, const entry *e) {
+    if (++s->steps < STEPS_BETWEEN_FLUSHES + s->live.count / 4 || rf_node_is_pending(e->node) ||
+        !gather_live(s))
+        return;
+    s->steps = 0;
+    rf_must(rf_evaluate_anywhere(s->to_flush.count, s->to_flush.at));
+    for (; s->flushed.count > 0; s->flushed.count--) {
+        rf_node *node = s->flushed.at[s->flushed.count - 1];
+        if (!node->record.saving) rf_checkpoint_evict(node);
+        rf_node_release(node);
+    }
+    for (int i = 0; i < s->to_flush.count; i++) {
+        RF_PUSH(&s->arena, s->flushed, s->to_flush.at[i]);
+        rf_node_retain(s->to_flush.at[i]);
+    }
+}
+
+// ---- Steps
+
+static rf_site site_of(sweep *s, const entry *e) {
+    for (int k = 0; k < e->node->record.input_count; k++) s->active[k] = e->sources[k] != NONE;
+    for (int i = 0; i < output_count(e->node); i++) s->results[i] = (rf_array){0};
+    return (rf_site){e->node,   e->node->record.input_count, output_count(e->node), e->inputs,
+                     s->active, s->question->batch};
+}
+
+static bool any_given(int count, const rf_array *derivatives) {
+    for (int i = 0; i < count; i++)
+        if (derivatives[i].id) return true;
+    return false;
+}
+
+static rf_status push_step(sweep *s, int index) {
+    RF_TEMPORARIES;
+    const entry *e = &s->entries.at[index];
+    rf_site site = site_of(s, e);
+    for (int k = 0; k < site.input_count; k++)
+        s->operands[k] = s->active[k] ? s->entries.at[e->sources[k]].derivative : (rf_array){0};
+    if (!any_given(site.input_count, s->operands)) return RF_OK;
+    RF_TRY(rf_push_through(&site, s->operands, s->results));
+    for (int i = results_start(s, index), end = results_end(s, index); i < end; i++) {
+        rf_array tangent = s->results[place_among_outputs(&s->entries.at[i])];
+        if (tangent.id) RF_TRY(rf_accumulate(&s->entries.at[i].derivative, tangent));
+    }
+    return RF_OK;
+}
+
+static rf_status pull_step(sweep *s, int index) {
+    RF_TEMPORARIES;
+    const entry *e = &s->entries.at[index];
+    rf_site site = site_of(s, e);
+    bool reaches_further = false;
+    for (int k = 0; k < site.input_count; k++) {
+        s->sums[k] = s->active[k] ? &s->entries.at[e->sources[k]].derivative : NULL;
+        reaches_further |= s->active[k];
+    }
+    for (int i = results_start(s, index), end = results_end(s, index); i < end; i++)
+        s->results[place_among_outputs(&s->entries.at[i])] = s->entries.at[i].derivative;
+    return reaches_further && any_given(site.output_count, s->results)
+               ? rf_pull_through(&site, s->results, s->sums)
+               : RF_OK;
+}
+
+static void sweep_forward(sweep *s) {
+    for (int index = 0; index < s->entries.count; index++) {
+        const entry *e = &s->entries.at[index];
+        if (e->node->record.recipe != RF_NODE_OUTPUT) rf_must(push_step(s, index));
+        note_live(s, index);
+        for (int k = 0; k < e->node->record.input_count; k++)
+            if (e->sources[k] != NONE && s->entries.at[e->sources[k]].last_consumer == index)
+                forget_derivative(&s->entries.at[e->sources[k]]);
+        flush_at(s, e);
+    }
+}
+
+static void sweep_backward(sweep *s) {
+    for (int index = s->entries.count - 1; index >= 0; index--) {
+        const entry *e = &s->entries.at[index];
+        flush_at(s, e);
+        if (e->node->record.recipe == RF_NODE_OUTPUT) continue;
+        rf_must(pull_step(s, index));
+        for (int k = 0; k < e->node->record.input_count; k++)
+            if (e->sources[k] != NONE) note_live(s, e->sources[k]);
+        for (int i = index, end = results_end(s, index); i < end; i++)
+            if (!s->entries.at[i].asked_for) forget_derivative(&s->entries.at[i]);
+    }
+}
+
+// ---- Sweeps
+
+typedef struct {
+    sweep s;
+    const rf_array *seeds;
+    rf_array *results;
+    int64_t size;
+    int rank;
+} job;
+
+static void seed(sweep *s, int index, rf_array derivative) {
+    if (index == NONE) return;
+    rf_array *sum = &s->entries.at[index].derivative;
+    *sum = sum->id ? rf_add(*sum, derivative) : rf_copy(derivative);
+    rf_must(rf_status_of(*sum));
+    note_live(s, index);
+}
+
+static rf_array answer(const sweep *s, int index, const rf_node *like) {
+    rf_array derivative = index == NONE ? (rf_array){0} : s->entries.at[index].derivative;
+    return rf_array_result(
+        rf_copy(rf_or_zeros(&(rf_site){.batch = s->question->batch}, derivative, like)));
+}
+
+static void push_job(void *context) {
+    job *j = context;
+    sweep *s = &j->s;
+    find_way(s);
+    make_room(s);
+    for (int i = 0; i < s->question->count; i++) seed(s, s->asked[i], j->seeds[i]);
+    sweep_forward(s);
+    j->results[0] = answer(s, s->entries.count - 1, s->question->y);
+}
+
+static void pull_job(void *context) {
+    job *j = context;
+    sweep *s = &j->s;
+    find_way(s);
+    make_room(s);
+    seed(s, s->entries.count - 1, j->seeds[0]);
+    sweep_backward(s);
+    for (int i = 0; i < s->question->count; i++)
+        j->results[i] = answer(s, s->asked[i], s->question->xs[i]);
+}
+
+static void extent_job(void *context) {
+    job *j = context;
+    find_way(&j->s);
+    for (int i = 0; i < j->s.entries.count; i++) {
+        const rf_node *node = j->s.entries.at[i].node;
+        int rank = node->shape.rank;
+        if (node->record.recipe == RF_NODE_UPDATE && node->as.window->shape.rank > rank)
+            rank = node->as.window->shape.rank;
+        if (node->record.recipe == RF_NODE_SCATTER) rank += node->inputs[1]->shape.rank;
+        if (node->size > j->size) j->size = node->size;
+        if (rank > j->rank) j->rank = rank;
+    }
+}
+
+static rf_status run(void (*work)(void *), job *j) {
+    RF_TEMPORARIES;
+    RF_HELD y = rf_node_retain(j->s.question->y);
+    bool was_saving = rf_record_set_saving(false);
+    rf_status status = rf_attempt(work, j);
+    rf_record_set_saving(was_saving);
+    for (int i = 0; i < j->s.flushed.count; i++) rf_node_release(j->s.flushed.at[i]);
+    rf_arena_free(&j->s.arena);
+    return status;
+}
+
+rf_status rf_push_forward(const rf_question *question, const rf_array *tangents, rf_array *result) {
+    return run(push_job, &(job){.s.question = question, .seeds = tangents, .results = result});
+}
+
+rf_status rf_pull_back(const rf_question *question, rf_array cotangent, rf_array *results) {
+    return run(pull_job, &(job){.s.question = question, .seeds = &cotangent, .results = results});
+}
+
+rf_status rf_sweep_extent(const rf_question *question, int64_t *size, int *rank) {
+    job j = {.s.question = question, .size = 1};
+    RF_TRY(run(extent_job, &j));
+    *size = j.size;
+    *rank = j.rank;
+    return RF_OK;
+}

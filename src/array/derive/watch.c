@@ -1,0 +1,87 @@
+#include "array/derive/watch.h"
+
+#include <stdlib.h>
+
+#include "graph/checkpoint.h"
+#include "graph/record.h"
+
+// It is held by a handle of its own, so that it ends with the scope that it began in.
+typedef struct {
+    rf_link link;
+    uint64_t array, self;
+    rf_node *node;
+} watch;
+
+static rf_link watches = {&watches, &watches};
+
+static void end_watch(void *object) {
+    watch *w = object;
+    rf_ring_remove(&w->link);
+    rf_node_unwatch(w->node);
+    rf_node_release(w->node);
+    free(w);
+}
+
+static const rf_handle_kind watch_kind = {"a watch", end_watch};
+
+static watch *watch_of(uint64_t id) {
+    for (rf_link *link = watches.previous; link != &watches; link = link->previous)
+        if (RF_OWNER(link, watch, link)->array == id) return RF_OWNER(link, watch, link);
+    return NULL;
+}
+
+void rf_unwatch(uint64_t id) {
+    const watch *w = watch_of(id);
+    if (w) rf_handle_free(w->self);
+}
+
+rf_status rf_watched_node(rf_array x, rf_node **out) {
+    RF_TRY(rf_node_of(x, out));
+    const watch *w = watch_of(x.id);
+    if (w) *out = w->node;
+    if ((*out)->record.watched) return RF_OK;
+    return rf_fail(RF_ERR_ARGUMENT, "x is not watched: call rf_watch(x) before computing from it, "
+                                    "in a scope that is still open");
+}
+
+rf_status rf_watch(rf_array x) {
+    RF_ENTER();
+    rf_node *value;
+    RF_TRY(rf_node_of(x, &value));
+    if (value->type < RF_F16)
+        return rf_fail(RF_ERR_TYPE, "%s has no derivative; rf_cast it to a floating type",
+                       rf_dtype_name(value->type));
+    rf_unwatch(x.id);
+    rf_record_drop_unwatched();
+    watch *w = calloc(1, sizeof *w);
+    rf_status status = w ? rf_node_watch(value, &w->node) : rf_out_of_memory();
+    if (status != RF_OK) {
+        free(w);
+        return status;
+    }
+    uint64_t self = rf_handle_new(&watch_kind, w);
+    RF_TRY(rf_status_of_(self));
+    w->self = self;
+    w->array = x.id;
+    rf_ring_append(&watches, &w->link);
+    rf_array_rebind(x, w->node);
+    return RF_OK;
+}
+
+rf_array rf_detach(rf_array x) {
+    RF_ENTER();
+    rf_node *value;
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(rf_node_of(x, &value));
+    if (!rf_node_is_traced(value)) return rf_array_of(value);
+    RF_TRY_ARRAY(rf_node_detach(value, &node));
+    return rf_array_of(node);
+}
+
+rf_status rf_set_tape_budget(int64_t bytes) {
+    RF_ENTER();
+    if (bytes < 0)
+        return rf_fail(RF_ERR_ARGUMENT, "the budget is negative; give 0 for the default");
+    rf_checkpoint_set_budget(bytes);
+    return RF_OK;
+}
