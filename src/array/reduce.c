@@ -60,12 +60,29 @@ static rf_array multiplied_out(const request *r, rf_array x) {
     return rf_reshape(odd_ones.id ? rf_mul(rows, odd_ones) : rows, result);
 }
 
+static rf_array combine(const request *r, rf_op op, rf_array x);
+
+// The 3 of an N x 3 is too short to lay threads along. As siblings, its columns share their work.
+static rf_array by_component(const request *r, rf_op op, rf_array x, int count) {
+    rf_array which = rf_array_counting(r->device, count),
+             joined = combine(r, op, rf_slice(x, "..., :1"));
+    for (int c = 1; c < count; c++)
+        joined = rf_where(rf_equal(which, c), combine(r, op, rf_slice(x, "..., %d:%d", c, c + 1)),
+                          joined);
+    return joined;
+}
+
 static rf_array combine(const request *r, rf_op op, rf_array x) {
+    enum { MOST_COMPONENTS = 4, LONG = 256 };
     rf_node *source;
     RF_HELD node = NULL;
     RF_TRY_ARRAY(rf_node_of(widened(x), &source));
     if (op == RF_OP_MUL && rf_node_is_traced(source) && source->size)
         return multiplied_out(r, rf_array_of(source));
+    int last = source->shape.rank - 1;
+    if (r->count >= LONG && !(r->axes.mask >> last & 1) && source->shape.dim[last] > 1 &&
+        source->shape.dim[last] <= MOST_COMPONENTS)
+        return by_component(r, op, rf_array_of(source), (int)source->shape.dim[last]);
     RF_TRY_ARRAY(rf_node_reduce(source, op, r->axes.mask, &node));
     return rf_array_of(node);
 }

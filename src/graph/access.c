@@ -11,6 +11,14 @@ rf_instr *rf_index_constant(rf_generator *g, int64_t value) {
     return rf_ir_int(&g->b, g->index_type, value);
 }
 
+rf_instr *rf_index_plus(rf_generator *g, rf_instr *x, int64_t constant) {
+    return rf_ir_op(&g->b, ADD, x, rf_index_constant(g, constant));
+}
+
+rf_instr *rf_position(rf_generator *g, rf_op op, int axis) {
+    return rf_ir_cast(&g->b, rf_ir_position(&g->b, op, axis), g->index_type);
+}
+
 rf_instr *rf_argument(rf_generator *g, rf_dtype type, uint64_t bits) {
     RF_PUSH(g->lasting, g->launch->params, bits);
     return rf_ir_param(&g->b, type);
@@ -101,21 +109,25 @@ static int variable_seam(const rf_generator *g, const rf_variable *v, unsigned a
 // ---- Addresses
 
 // Exact for x below half the range of its type, which is how the index type is chosen.
-static rf_instr *divide(rf_generator *g, rf_instr *x, const rf_variable *v) {
+rf_instr *rf_index_divide(rf_generator *g, rf_instr *x, int64_t divisor) {
     rf_builder *b = &g->b;
-    if (v->most == 1)
-        return rf_ir_cast(b, rf_ir_op(b, LE, extent_value(g, v->divisor), x), g->index_type);
-    int shift = 63 - __builtin_clzll((uint64_t)v->divisor - 1);
+
+    int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
     int width = 8 * (int)rf_dtype_size(g->index_type);
     __extension__ unsigned __int128 power = (unsigned __int128)1 << (width + shift);
-    int64_t multiplier = (int64_t)((power - 1) / (uint64_t)v->divisor + 1);
-    bool small = v->divisor <= SMALL_EXTENT;
+    int64_t multiplier = (int64_t)((power - 1) / (uint64_t)divisor + 1);
+    bool small = divisor <= SMALL_EXTENT;
     rf_instr *high = rf_ir_op(b, MULHI, x,
                               small ? rf_index_constant(g, multiplier)
-                                    : shared_argument(g, MULTIPLIER, v->divisor, multiplier));
+                                    : shared_argument(g, MULTIPLIER, divisor, multiplier));
     return rf_ir_op(b, SHR, high,
                     small ? rf_index_constant(g, shift)
-                          : shared_argument(g, SHIFT, v->divisor, shift));
+                          : shared_argument(g, SHIFT, divisor, shift));
+}
+
+static rf_instr *divide(rf_generator *g, rf_instr *x, const rf_variable *v) {
+    if (v->most > 1) return rf_index_divide(g, x, v->divisor);
+    return rf_ir_cast(&g->b, rf_ir_op(&g->b, LE, extent_value(g, v->divisor), x), g->index_type);
 }
 
 static rf_instr *form_at(rf_generator *g, rf_chunk *chunk, const rf_form *form, rf_instr *lane);
@@ -255,15 +267,20 @@ static rf_number fetch_on_cpu(rf_generator *g, rf_chunk *chunk, const rf_term *t
     return elements_of(g, run, term->node->type, 0, lanes);
 }
 
+// In elements, from the start of its buffer.
+static int64_t offset_of(const rf_node *node) {
+    return node->kind == RF_NODE_STORED
+               ? node->as.stored.span.offset / (int64_t)rf_dtype_size(node->type)
+               : 0;
+}
+
 // How far a GPU's chunk starts past an aligned run of the node's memory. It may then be read as the
 // end of one aligned run and the start of another. UNKNOWN if it cannot be.
 static int misalignment(const rf_generator *g, const rf_chunk *chunk, const rf_node *node,
                         const rf_form *address) {
     int lanes = g->schedule.lanes;
     int first = residue(g, address, chunk->along), changes_at = seam(g, address, chunk->along);
-    int64_t offset = node->kind == RF_NODE_STORED
-                         ? node->as.stored.span.offset / (int64_t)rf_dtype_size(node->type)
-                         : 0;
+    int64_t offset = offset_of(node);
     if (lane_stride(address, chunk->along) != 1 || first == UNKNOWN || changes_at == UNKNOWN)
         return UNKNOWN;
     if (changes_at == 0 && (first + offset) % lanes == 0) return 0;
@@ -271,8 +288,38 @@ static int misalignment(const rf_generator *g, const rf_chunk *chunk, const rf_n
     return runs_exist && (changes_at == 0 || changes_at == lanes - first) ? first : UNKNOWN;
 }
 
+// One of a few interleaved components, such as x among x, y and z. Whole aligned runs are read, and
+// the compiler shares them among the components.
+static bool is_interleaved(const rf_generator *g, const rf_chunk *chunk, const rf_term *term,
+                           const rf_form *address) {
+    int64_t stride = lane_stride(address, chunk->along), lanes = g->schedule.lanes;
+    if (term->kind != RF_TERM_LOAD || stride < 2 || stride > SMALL_EXTENT ||
+        address->constant < 0 || address->constant >= stride)
+        return false;
+    for (int i = 0; i < address->count; i++)
+        if (address->summands[i].scale % stride) return false;
+    return offset_of(term->node) % lanes == 0 && term->node->size % stride == 0 &&
+           seam(g, address, chunk->along) == 0 && residue(g, address, chunk->along) != UNKNOWN;
+}
+
+static rf_pack fetch_interleaved(rf_generator *g, rf_chunk *chunk, const rf_term *term,
+                                 const rf_form *address) {
+    int lanes = g->schedule.lanes, stride = (int)lane_stride(address, chunk->along);
+    rf_instr *first = form_in_lane(
+        g, chunk,
+        rf_form_add(g->algebra, address, -1, rf_form_constant(g->algebra, address->constant)), 0);
+    rf_instr *runs[SMALL_EXTENT] = {0};
+    for (int r = 0; r < stride; r++)
+        runs[r] = fetch_run(g, term, rf_index_plus(g, first, (int64_t)r * lanes), lanes);
+    rf_pack pack = {.count = lanes};
+    for (int lane = 0, at = (int)address->constant; lane < lanes; lane++, at += stride)
+        pack.at[lane] = elements_of(g, runs[at / lanes], term->node->type, at % lanes, 1);
+    return pack;
+}
+
 static rf_pack fetch_on_gpu(rf_generator *g, rf_chunk *chunk, const rf_term *term,
                             const rf_form *address) {
+    if (is_interleaved(g, chunk, term, address)) return fetch_interleaved(g, chunk, term, address);
     int lanes = g->schedule.lanes;
     bool uniform = !lane_stride(address, chunk->along) && !seam(g, address, chunk->along);
     int skew = term->kind == RF_TERM_LOAD ? misalignment(g, chunk, term->node, address) : UNKNOWN;

@@ -17,6 +17,7 @@ typedef struct {
     rf_instr *first, *end;     // This thread's share of it.
     rf_instr *thread, *leader; // Its place in the block, and whether it stores for its row.
     rf_chunk *row, **on_chip;
+    rf_totals *across; // For each chunk on chip, the totals of its columns.
 } kernel;
 
 // ---- What the stage needs
@@ -66,9 +67,27 @@ static void note_element(rf_workload *work, const rf_node *node) {
     if (size > work->widest) work->widest = size;
 }
 
+static int64_t stencil_row(const rf_stage *stage) {
+    for (int i = 0; i < stage->terms.count && stage->axis_count > 1; i++) {
+        const rf_term *a = stage->terms.at[i];
+        if (a->kind != RF_TERM_LOAD || a->axes != rf_stage_all(stage) || a->node->shape.rank < 2)
+            continue;
+        int last = a->node->shape.rank - 1;
+        for (int j = 0; j < i; j++) {
+            const rf_term *b = stage->terms.at[j];
+            if (b->kind == RF_TERM_LOAD && b->node == a->node && b->index[last] == a->index[last])
+                return stage->extents[stage->axis_count - 1];
+        }
+    }
+    return 0;
+}
+
 static rf_workload workload_of(const kernel *k) {
     const rf_stage *stage = k->g.stage;
     rf_workload work = {.cost = stage->cost, .narrowest = INT32_MAX, .revisits = k->pass_count > 1};
+    work.rows_walked = stage->rows_walked;
+    work.revisits |= stage->rows_walked != 0;
+    work.stencil_row = stencil_row(stage);
     work.scatters = stage->outputs.at[0].node->kind == RF_NODE_SCATTER;
     for (int i = 0; i < stage->outputs.count; i++) note_element(&work, stage->outputs.at[i].node);
     for (int i = 0; i < stage->terms.count; i++) {
@@ -106,16 +125,8 @@ static const rf_form *flatten(rf_generator *g, unsigned axes, unsigned into) {
 
 // ---- Chunks
 
-static rf_instr *plus(rf_generator *g, rf_instr *x, int64_t constant) {
-    return rf_ir_op(&g->b, ADD, x, rf_index_constant(g, constant));
-}
-
 static rf_instr *times(rf_generator *g, rf_instr *x, int64_t constant) {
     return rf_ir_op(&g->b, MUL, x, rf_index_constant(g, constant));
-}
-
-static rf_instr *position(rf_generator *g, rf_op op, int axis) {
-    return rf_ir_cast(&g->b, rf_ir_position(&g->b, op, axis), g->index_type);
 }
 
 static rf_instr *both(rf_generator *g, rf_instr *x, rf_instr *y) {
@@ -134,7 +145,7 @@ static rf_chunk *chunk_at(rf_generator *g, rf_chunk *row, rf_instr *at, rf_instr
     chunk->values = RF_NEW(b->arena, rf_pack *, (size_t)g->stage->terms.count);
     rf_instr *moved = at;
     if (end && rf_on_cpu(g)) {
-        moved = rf_ir_op(b, MIN, at, plus(g, end, -g->schedule.lanes));
+        moved = rf_ir_op(b, MIN, at, rf_index_plus(g, end, -g->schedule.lanes));
         chunk->repeats = rf_ir_op(b, SUB, at, moved);
     } else if (end) {
         rf_instr *inside = rf_ir_op(b, LT, at, end);
@@ -163,7 +174,7 @@ static void store_outputs(kernel *k, int count, rf_chunk *const *chunks) {
     for (int writing = 0; writing < 2; writing++)
         for (int i = 0; i < count * g->stage->outputs.count; i++) {
             const rf_output *output = &g->stage->outputs.at[i / count];
-            if (is_for_row(g->stage, output)) continue;
+            if (is_for_row(g->stage, output) || output->value->kind == RF_TERM_CROSS) continue;
             const rf_pack *value = rf_value(g, chunks[i % count], output->value);
             if (writing)
                 rf_put(g, chunks[i % count], output->node,
@@ -184,7 +195,7 @@ static void store_row_outputs(kernel *k) {
                    rf_form_substitute(g->algebra, output->address, g->flat), NULL, value);
             continue;
         }
-        rf_instr *piece = position(g, RF_OP_BLOCK_ID, 1);
+        rf_instr *piece = rf_position(g, RF_OP_BLOCK_ID, 1);
         if (g->size.columns)
             piece = rf_ir_op(&g->b, MUL, piece, rf_index_argument(g, g->size.kept));
         int64_t stride = g->size.columns ? 1 : output->node->shape.dim[1];
@@ -193,112 +204,6 @@ static void store_row_outputs(kernel *k) {
                value);
     }
 }
-
-// ---- Reductions
-
-// The running totals of one pass, as the values that its loop carries.
-typedef struct {
-    RF_LIST(const rf_term *) terms;
-    RF_LIST(rf_instr *) values;
-    int copies; // Of each total.
-} totals;
-
-static rf_number identity(rf_generator *g, const rf_node *node) {
-    rf_dtype part = rf_part_type(node->type);
-    uint64_t real = rf_reduction_identity(node->as.reduction.op, node->type);
-    return (rf_number){node->type, {rf_ir_const(&g->b, part, real), rf_ir_const(&g->b, part, 0)}};
-}
-
-static totals start_totals(kernel *k, int pass) {
-    rf_generator *g = &k->g;
-    totals t = {.copies = rf_on_cpu(g) ? 1 : g->schedule.lanes};
-    for (int i = 0; i < g->stage->terms.count; i++) {
-        const rf_term *term = g->stage->terms.at[i];
-        if (term->kind != RF_TERM_REDUCE || passes_before(k, term) != pass + 1) continue;
-        RF_PUSH(g->b.arena, t.terms, term);
-        int parts = rf_part_count(term->node->type);
-        for (int v = 0; v < t.copies * parts; v++)
-            RF_PUSH(g->b.arena, t.values,
-                    rf_ir_splat(&g->b, identity(g, term->node).part[v % parts],
-                                g->schedule.lanes / t.copies));
-    }
-    return t;
-}
-
-static rf_number number_from(rf_dtype type, rf_instr *const *values) {
-    return (rf_number){type, {values[0], rf_is_complex(type) ? values[1] : NULL}};
-}
-
-// Which lanes of a chunk add to a total, or NULL for all.
-static rf_instr *counted_lanes(rf_generator *g, const rf_chunk *chunk) {
-    rf_builder *b = &g->b;
-    if (chunk->valid != chunk->row->valid) return chunk->valid;
-    if (chunk->repeats == chunk->row->repeats) return NULL;
-    return rf_ir_op(b, LE, rf_ir_cast(b, chunk->repeats, RF_I32),
-                    rf_ir_lane_id(b, RF_I32, g->schedule.lanes));
-}
-
-static void accumulate(rf_generator *g, rf_chunk *chunk, totals *t) {
-    rf_instr *counted = counted_lanes(g, chunk), **total = t->values.at;
-    for (int i = 0; i < t->terms.count * t->copies; i++) {
-        const rf_term *term = t->terms.at[i / t->copies];
-        const rf_node *node = term->node;
-        rf_number before = number_from(node->type, total);
-        rf_number x = rf_pack_at(rf_value(g, chunk, term->inputs.at[0]), i % t->copies);
-        rf_number after = rf_number_apply(&g->b, node->as.reduction.op, (rf_number[]){before, x});
-        if (counted) after = rf_number_op(&g->b, SELECT, {RF_BOOL, {counted}}, after, before);
-        for (int p = 0; p < rf_part_count(node->type); p++) *total++ = after.part[p];
-    }
-}
-
-// Every thread of the row gets the same result: by shuffles within a warp, then by shared memory.
-static rf_number combine_threads(kernel *k, rf_op op, rf_number x) {
-    rf_generator *g = &k->g;
-    rf_builder *b = &g->b;
-    int parts = rf_part_count(x.type),
-        threads = g->schedule.kept_threads * g->schedule.reduced_threads;
-    int apart = g->size.columns ? g->schedule.kept_threads : 1,
-        span = apart * g->schedule.reduced_threads;
-    for (; apart < span && apart < g->target->warp; apart *= 2) {
-        rf_number other = x;
-        for (int p = 0; p < parts; p++)
-            other.part[p] = rf_ir_shuffle_xor(b, x.part[p], rf_ir_int(b, RF_I32, apart));
-        x = rf_number_apply(b, op, (rf_number[]){x, other});
-    }
-    if (apart == span) return x;
-
-    rf_object *shared = rf_ir_object(b, (rf_object){.space = RF_SPACE_SHARED,
-                                                    .type = rf_part_type(x.type),
-                                                    .count = (int64_t)threads * parts});
-    for (int p = 0; p < parts; p++)
-        rf_ir_store(b, shared, plus(g, k->thread, (int64_t)p * threads), x.part[p], NULL);
-    rf_ir_barrier(b);
-    rf_instr *first = rf_ir_op(b, AND, k->thread, rf_index_constant(g, ~(span - apart)));
-    for (int offset = 0; offset < span; offset += apart) {
-        rf_number other = x;
-        for (int p = 0; p < parts; p++)
-            other.part[p] = rf_ir_load(b, shared, plus(g, first, offset + p * threads), 1, NULL);
-        x = offset ? rf_number_apply(b, op, (rf_number[]){x, other}) : other;
-    }
-    return x;
-}
-
-static void finish_totals(kernel *k, const totals *t) {
-    rf_generator *g = &k->g;
-    rf_instr *const *total = t->values.at;
-    for (int i = 0; i < t->terms.count; i++) {
-        const rf_node *node = t->terms.at[i]->node;
-        rf_pack *pack = k->row->values[t->terms.at[i]->id] = RF_NEW(g->b.arena, rf_pack, 1);
-        for (; pack->count < t->copies; total += rf_part_count(node->type))
-            pack->at[pack->count++] = number_from(node->type, total);
-        if (!g->size.columns)
-            *pack = (rf_pack){1, {rf_fold_lanes(g, node->as.reduction.op, pack)}, NULL};
-        for (int c = 0; c < pack->count; c++)
-            pack->at[c] = combine_threads(k, node->as.reduction.op, pack->at[c]);
-    }
-}
-
-// ---- Passes
 
 // From one of a thread's chunks to its next, along the reduced axis.
 static int64_t reduced_step(const rf_generator *g) {
@@ -313,16 +218,105 @@ static rf_chunk **chunks_from(kernel *k, rf_instr *first) {
     for (int c = 0; c < count; c++) {
         bool may_overrun =
             ragged && (rf_on_cpu(g) || (g->schedule.on_chip ? c == count - 1 : c > 0));
-        chunks[c] = chunk_at(g, k->row, plus(g, first, c * reduced_step(g)),
-                             may_overrun ? k->reduced_end : NULL, rf_index_constant(g, 0));
+        chunks[c] =
+            chunk_at(g, k->row, rf_index_plus(g, first, c * reduced_step(g)),
+                     may_overrun ? k->reduced_end : NULL, c ? first : rf_index_constant(g, 0));
     }
     return chunks;
 }
 
-static void visit_chunks(kernel *k, int pass, rf_chunk *const *chunks, totals *t) {
-    load_ahead(k, pass, k->g.schedule.chunks, chunks);
-    for (int c = 0; c < k->g.schedule.chunks; c++) accumulate(&k->g, chunks[c], t);
-    if (pass == k->pass_count - 1) store_outputs(k, k->g.schedule.chunks, chunks);
+// ---- Columns, in a block that walks rows
+
+// The chunk's place among the block's partial results.
+static rf_chunk among_partials(rf_generator *g, const rf_chunk *chunk) {
+    rf_chunk place = *chunk;
+    place.kept = rf_position(g, RF_OP_BLOCK_ID, 0);
+    return place;
+}
+
+// Stores the totals of the columns; with `adds`, on top of what the block has stored before.
+static void store_columns(rf_generator *g, const rf_chunk *chunk, const rf_totals *t, bool adds) {
+    rf_chunk place = among_partials(g, chunk);
+    for (int i = 0, next = 0; i < g->stage->outputs.count; i++) {
+        const rf_output *output = &g->stage->outputs.at[i];
+        if (output->value->kind != RF_TERM_CROSS) continue;
+        rf_pack total = rf_total(g, t, next++);
+        if (adds) {
+            rf_pack before = rf_fetch(
+                g, &place,
+                &(rf_term){.kind = RF_TERM_LOAD, .node = output->node, .address = output->address});
+            total = rf_combined(g, output->value, &before, &total);
+        }
+        rf_put(g, &place, output->node, rf_form_substitute(g->algebra, output->address, g->flat),
+               NULL, &total);
+    }
+}
+
+static rf_totals column_totals(rf_generator *g) {
+    rf_totals t = {0};
+    for (int i = 0; i < g->stage->outputs.count; i++)
+        if (g->stage->outputs.at[i].value->kind == RF_TERM_CROSS)
+            rf_totals_add_term(g, &t, g->stage->outputs.at[i].value);
+    return t;
+}
+
+static void add_to_columns(kernel *k, int index, rf_chunk *chunk) {
+    rf_generator *g = &k->g;
+    if (k->across) {
+        rf_totals_accumulate(g, &k->across[index], chunk);
+        return;
+    }
+    rf_totals t = column_totals(g);
+    for (int i = 0; i < t.terms.count; i++)
+        rf_set_total(g, &t, i, rf_value(g, chunk, t.terms.at[i]->inputs.at[0]));
+    store_columns(g, chunk, &t, true);
+}
+
+// ---- Passes
+
+static void visit_chunks(kernel *k, int pass, rf_chunk *const *chunks, rf_totals *t) {
+    rf_generator *g = &k->g;
+    load_ahead(k, pass, g->schedule.chunks, chunks);
+    for (int c = 0; c < g->schedule.chunks; c++) {
+        rf_totals_accumulate(g, t, chunks[c]);
+        if (g->stage->rows_walked && pass == k->pass_count - 1) add_to_columns(k, c, chunks[c]);
+    }
+    if (pass == k->pass_count - 1) store_outputs(k, g->schedule.chunks, chunks);
+}
+
+static rf_totals start_totals(kernel *k, int pass) {
+    rf_totals t = {0};
+    for (int i = 0; i < k->g.stage->terms.count; i++) {
+        const rf_term *term = k->g.stage->terms.at[i];
+        if (term->kind == RF_TERM_REDUCE && passes_before(k, term) == pass + 1)
+            rf_totals_add_term(&k->g, &t, term);
+    }
+    return t;
+}
+
+static rf_totals visit_range(kernel *k, int pass, rf_instr *first, rf_instr *end) {
+    rf_generator *g = &k->g;
+    rf_totals t = start_totals(k, pass);
+    rf_instr *at = rf_totals_open_loop(g, &t, first, end, reduced_step(g) * g->schedule.chunks);
+    visit_chunks(k, pass, chunks_from(k, at), &t);
+    rf_totals_close_loop(g, &t);
+    return t;
+}
+
+static rf_totals visit_in_runs(kernel *k, int pass) {
+    rf_generator *g = &k->g;
+    int64_t length = reduced_step(g) * RF_CPU_RUN;
+    rf_totals t = start_totals(k, pass);
+    rf_instr *at = rf_totals_open_loop(g, &t, k->first, k->end, length);
+    rf_totals run =
+        visit_range(k, pass, at, rf_ir_op(&g->b, MIN, rf_index_plus(g, at, length), k->end));
+    for (int i = 0; i < t.terms.count; i++) {
+        rf_pack before = rf_total(g, &t, i), more = rf_total(g, &run, i),
+                after = rf_combined(g, t.terms.at[i], &before, &more);
+        rf_set_total(g, &t, i, &after);
+    }
+    rf_totals_close_loop(g, &t);
+    return t;
 }
 
 static void run_pass(kernel *k, int pass) {
@@ -332,38 +326,67 @@ static void run_pass(kernel *k, int pass) {
         if (!(term->axes & g->stage->reduced) && passes_before(k, term) <= pass)
             rf_value(g, k->row, term);
     }
-    totals t = start_totals(k, pass);
-    if (k->on_chip) {
+    rf_totals t = start_totals(k, pass);
+    if (k->on_chip)
         visit_chunks(k, pass, k->on_chip, &t);
-    } else {
-        rf_instr *step = rf_index_constant(g, reduced_step(g) * g->schedule.chunks);
-        rf_instr *loop = rf_ir_for(&g->b, k->first, k->end, step, t.values.count, t.values.at);
-        rf_instr *const *params = loop->body[0]->params.at;
-        for (int i = 0; i < t.values.count; i++) t.values.at[i] = params[1 + i];
-        visit_chunks(k, pass, chunks_from(k, params[0]), &t);
-        rf_ir_next(&g->b, loop, t.values.count, t.values.at);
-        rf_ir_close(&g->b);
-        t.values.at = loop->results;
-    }
-    finish_totals(k, &t);
+    else
+        t = rf_on_cpu(g) && t.terms.count ? visit_in_runs(k, pass)
+                                          : visit_range(k, pass, k->first, k->end);
+    rf_totals_finish(g, &t, k->row);
 }
 
 // `offset` is where this thread starts, within the row or within its block's piece of it.
-static void reduce_row(kernel *k, rf_chunk *row, rf_instr *offset) {
+static void find_share(kernel *k, rf_instr *offset) {
     rf_generator *g = &k->g;
-    rf_builder *b = &g->b;
-    k->row = row;
     k->first = offset;
     k->end = k->reduced_end = rf_index_argument(g, g->size.reduced);
-    if (g->stage->piece) {
-        rf_instr *piece = rf_index_argument(g, g->stage->piece);
-        rf_instr *start = rf_ir_op(b, MUL, position(g, RF_OP_BLOCK_ID, 1), piece);
-        k->first = rf_ir_op(b, ADD, start, offset);
-        k->end = rf_ir_op(b, MIN, rf_ir_op(b, ADD, start, piece), k->end);
-    }
-    if (g->schedule.on_chip) k->on_chip = chunks_from(k, k->first);
+    if (!g->stage->piece) return;
+    rf_instr *piece = rf_index_argument(g, g->stage->piece);
+    rf_instr *start = rf_ir_op(&g->b, MUL, rf_position(g, RF_OP_BLOCK_ID, 1), piece);
+    k->first = rf_ir_op(&g->b, ADD, start, offset);
+    k->end = rf_ir_op(&g->b, MIN, rf_ir_op(&g->b, ADD, start, piece), k->end);
+}
+
+static void reduce_row(kernel *k, rf_chunk *row) {
+    k->row = row;
+    if (k->g.schedule.on_chip) k->on_chip = chunks_from(k, k->first);
     for (int pass = 0; pass < k->pass_count; pass++) run_pass(k, pass);
     store_row_outputs(k);
+}
+
+// The totals of the columns stay in registers if the row is on chip, and otherwise in memory.
+static void walk_rows(kernel *k) {
+    rf_generator *g = &k->g;
+    rf_builder *b = &g->b;
+    int count = g->schedule.chunks;
+    rf_instr *walked = rf_index_argument(g, g->stage->rows_walked),
+             *first = rf_ir_op(b, MUL, rf_position(g, RF_OP_BLOCK_ID, 0), walked);
+    rf_instr *end =
+        rf_ir_op(b, MIN, rf_ir_op(b, ADD, first, walked), rf_index_argument(g, g->size.kept));
+    rf_chunk *outside = k->row = chunk_at(g, NULL, first, NULL, NULL);
+    rf_totals start = column_totals(g), all = {0};
+    if (g->schedule.on_chip) {
+        k->across = RF_NEW(b->arena, rf_totals, (size_t)count);
+        for (int i = 0; i < count * start.terms.count; i++)
+            rf_totals_add_term(g, &all, start.terms.at[i % start.terms.count]);
+        for (int c = 0; c < count; c++) {
+            k->across[c] = start;
+            k->across[c].values.at = all.values.at + (ptrdiff_t)c * start.values.count;
+        }
+    } else {
+        rf_chunk **chunks =
+            chunks_from(k, rf_totals_open_loop(g, &all, k->first, k->end, reduced_step(g) * count));
+        for (int c = 0; c < count; c++) store_columns(g, chunks[c], &start, false);
+        rf_totals_close_loop(g, &all);
+    }
+
+    reduce_row(k, chunk_at(g, NULL, rf_totals_open_loop(g, &all, first, end, 1), NULL, NULL));
+    // Two barriers already keep one row's use of shared memory apart from the next's.
+    if (g->barriers == 1) rf_ir_barrier(b);
+    rf_totals_close_loop(g, &all);
+    k->row = outside;
+    rf_chunk **chunks = k->across ? chunks_from(k, k->first) : NULL;
+    for (int c = 0; c < count && chunks; c++) store_columns(g, chunks[c], &k->across[c], false);
 }
 
 // ---- Blocks
@@ -373,35 +396,48 @@ static void build_for_cpu(kernel *k) {
     rf_generator *g = &k->g;
     rf_builder *b = &g->b;
     int step = g->size.columns ? g->schedule.lanes : 1;
-    rf_instr *task = position(g, RF_OP_BLOCK_ID, 0),
+    if (g->stage->reduced) find_share(k, rf_index_constant(g, 0));
+    if (g->stage->rows_walked) {
+        walk_rows(k);
+        return;
+    }
+    rf_instr *task = rf_position(g, RF_OP_BLOCK_ID, 0),
              *grain = rf_index_argument(g, g->schedule.grain);
     rf_instr *all = rf_index_argument(g, g->size.kept), *first = rf_ir_op(b, MUL, task, grain);
-    rf_instr *is_last = rf_ir_op(b, EQ, plus(g, task, 1), position(g, RF_OP_BLOCK_COUNT, 0));
+    rf_instr *is_last =
+        rf_ir_op(b, EQ, rf_index_plus(g, task, 1), rf_position(g, RF_OP_BLOCK_COUNT, 0));
     rf_instr *end = rf_ir_op(b, SELECT, is_last, all, rf_ir_op(b, ADD, first, grain));
     rf_instr *at =
         rf_ir_for(b, first, end, rf_index_constant(g, step), 0, NULL)->body[0]->params.at[0];
     rf_chunk *chunk = chunk_at(g, NULL, at, g->size.kept % step ? all : NULL, NULL);
     if (g->stage->reduced)
-        reduce_row(k, chunk, rf_index_constant(g, 0));
+        reduce_row(k, chunk);
     else
         store_outputs(k, 1, &chunk);
     rf_ir_close(b);
 }
 
+// Threads cover a span of `spacing` elements, and each has a chunk in several consecutive spans.
 static void build_gpu_map(kernel *k) {
     rf_generator *g = &k->g;
-    int count = g->schedule.chunks;
-    int64_t step = (int64_t)g->schedule.kept_threads * g->schedule.lanes;
-    rf_instr *end = rf_index_argument(g, g->size.kept);
-    rf_instr *first = rf_ir_op(&g->b, ADD, times(g, position(g, RF_OP_BLOCK_ID, 0), step * count),
-                               times(g, k->thread, g->schedule.lanes));
-    rf_ir_if(&g->b, rf_ir_op(&g->b, LT, first, end));
-    rf_chunk **chunks = RF_NEW(g->b.arena, rf_chunk *, (size_t)count);
-    for (int c = 0; c < count; c++)
-        chunks[c] = chunk_at(g, NULL, plus(g, first, c * step), c ? end : NULL, first);
-    load_ahead(k, 0, count, chunks);
-    store_outputs(k, count, chunks);
-    rf_ir_close(&g->b);
+    rf_builder *b = &g->b;
+    rf_schedule s = g->schedule;
+    int64_t block = (int64_t)s.kept_threads * s.lanes;
+    rf_instr *end = rf_index_argument(g, g->size.kept), *span = rf_position(g, RF_OP_BLOCK_ID, 0);
+    rf_instr *first = rf_ir_op(b, ADD, times(g, span, block), times(g, k->thread, s.lanes));
+    rf_instr *spacing =
+        s.spacing == block ? rf_index_constant(g, block) : rf_index_argument(g, s.spacing);
+    if (s.spacing != block) span = rf_index_divide(g, first, s.spacing);
+    first = rf_ir_op(b, ADD, first, times(g, rf_ir_op(b, MUL, span, spacing), s.chunks - 1));
+    rf_ir_if(b, rf_ir_op(b, LT, first, end));
+    bool ragged = g->size.kept % (s.spacing * s.chunks) != 0;
+    rf_chunk **chunks = RF_NEW(b->arena, rf_chunk *, (size_t)s.chunks);
+    for (int c = 0; c < s.chunks; c++)
+        chunks[c] = chunk_at(g, NULL, rf_ir_op(b, ADD, first, times(g, spacing, c)),
+                             c && ragged ? end : NULL, first);
+    load_ahead(k, 0, s.chunks, chunks);
+    store_outputs(k, s.chunks, chunks);
+    rf_ir_close(b);
 }
 
 // Neighbouring threads take neighbouring memory: along the row, or across the columns.
@@ -417,12 +453,17 @@ static void build_gpu_reduction(kernel *k) {
         inner == s.kept_threads * s.reduced_threads
             ? rf_index_constant(g, 0)
             : rf_ir_op(b, SHR, k->thread, rf_index_constant(g, __builtin_ctz((unsigned)inner)));
-    int64_t per_block = (int64_t)s.kept_threads * (columns ? s.lanes : 1);
-    rf_instr *kept =
-        rf_ir_op(b, ADD, times(g, position(g, RF_OP_BLOCK_ID, 0), per_block), columns ? near : far);
-    rf_instr *end = g->size.kept % per_block ? rf_index_argument(g, g->size.kept) : NULL;
     k->leader = rf_ir_op(b, EQ, columns ? far : near, rf_index_constant(g, 0));
-    reduce_row(k, chunk_at(g, NULL, kept, end, rf_index_constant(g, 0)), columns ? far : near);
+    find_share(k, columns ? far : near);
+    if (g->stage->rows_walked) {
+        walk_rows(k);
+        return;
+    }
+    int64_t per_block = (int64_t)s.kept_threads * (columns ? s.lanes : 1);
+    rf_instr *kept = rf_ir_op(b, ADD, times(g, rf_position(g, RF_OP_BLOCK_ID, 0), per_block),
+                              columns ? near : far);
+    rf_instr *end = g->size.kept % per_block ? rf_index_argument(g, g->size.kept) : NULL;
+    reduce_row(k, chunk_at(g, NULL, kept, end, rf_index_constant(g, 0)));
 }
 
 rf_func *rf_generate(rf_algebra *algebra, const rf_stage *stage, rf_arena *lasting,
@@ -445,7 +486,7 @@ rf_func *rf_generate(rf_algebra *algebra, const rf_stage *stage, rf_arena *lasti
     g->index_type = index_type_for(g);
     assert(rf_on_cpu(g) || g->schedule.lanes <= RF_MAX_COPIES);
 
-    k.thread = position(g, RF_OP_THREAD_ID, 0);
+    k.thread = rf_position(g, RF_OP_THREAD_ID, 0);
     (rf_on_cpu(g) ? build_for_cpu : stage->reduced ? build_gpu_reduction : build_gpu_map)(&k);
     int threads = g->b.func->block_threads = g->schedule.kept_threads * g->schedule.reduced_threads;
     int64_t pieces = stage->piece ? rf_divide_up(g->size.reduced, stage->piece) : 1;

@@ -1,5 +1,5 @@
 // The parts of the generator of array kernels: addresses and memory (access.c), the values of terms
-// (terms.c), and the loops, threads and reductions around them (generate.c).
+// (terms.c), reductions (totals.c), and the loops and threads around them (generate.c).
 #ifndef RF_GRAPH_GENERATE_H
 #define RF_GRAPH_GENERATE_H
 
@@ -47,6 +47,7 @@ typedef struct {
     rf_planned_launch *launch;
     RF_LIST(rf_object *) globals; // Beside launch->globals.
     rf_dict sizes;
+    int barriers;
 } rf_generator;
 
 static inline bool rf_on_cpu(const rf_generator *g) { return g->target->vector_bytes != 0; }
@@ -58,6 +59,9 @@ static inline rf_number rf_pack_at(const rf_pack *pack, int copy) {
 rf_instr *rf_index_constant(rf_generator *g, int64_t value);
 rf_instr *rf_argument(rf_generator *g, rf_dtype type, uint64_t bits);
 rf_instr *rf_index_argument(rf_generator *g, int64_t value);
+rf_instr *rf_index_plus(rf_generator *g, rf_instr *x, int64_t constant);
+rf_instr *rf_index_divide(rf_generator *g, rf_instr *x, int64_t divisor);
+rf_instr *rf_position(rf_generator *g, rf_op op, int axis); // As an index.
 rf_object *rf_global(rf_generator *g, const rf_node *node, bool record);
 
 // A LOAD or ADDRESS term.
@@ -70,5 +74,23 @@ void rf_put(rf_generator *g, rf_chunk *chunk, const rf_node *node, const rf_form
 // terms.c
 const rf_pack *rf_value(rf_generator *g, rf_chunk *chunk, const rf_term *term);
 rf_number rf_fold_lanes(rf_generator *g, rf_op op, const rf_pack *pack);
+
+// totals.c
+typedef struct {
+    RF_LIST(const rf_term *) terms;
+    RF_LIST(rf_instr *) values; // As a loop carries them.
+} rf_totals;
+
+void rf_totals_add_term(rf_generator *g, rf_totals *t, const rf_term *term); // From its identity.
+rf_pack rf_total(const rf_generator *g, const rf_totals *t, int index);
+void rf_set_total(const rf_generator *g, rf_totals *t, int index, const rf_pack *pack);
+rf_pack rf_combined(rf_generator *g, const rf_term *term, const rf_pack *x, const rf_pack *y);
+void rf_totals_accumulate(rf_generator *g, rf_totals *t, rf_chunk *chunk);
+rf_instr *rf_totals_open_loop(rf_generator *g, rf_totals *t, rf_instr *first, rf_instr *end,
+                              int64_t step); // Gives the counter.
+void rf_totals_close_loop(rf_generator *g, rf_totals *t);
+
+// Every thread of the row then has the same results, as values of that chunk.
+void rf_totals_finish(rf_generator *g, const rf_totals *t, rf_chunk *row);
 
 #endif

@@ -11,6 +11,7 @@ enum {
     BLOCKS_PER_UNIT = 32, // That a split reduction aims for, so that the last wave is short.
     LONGEST_CHAIN = 4096, // Of additions into one accumulator, to bound rounding error.
     MOST_PIECES = 32768,
+    WIDE = 1024,
     TASK = 1 << 15, // Cheap elements that make a CPU task worth handing to another core.
     CHEAP = 8,
     UNROLLED_COST = 400 // Above this, copies of the work cost more to compile than they gain.
@@ -40,6 +41,12 @@ rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes) {
     return size;
 }
 
+bool rf_reduction_is_wide(rf_reduction_size size) {
+    return size.columns && size.kept >= WIDE && size.reduced >= WIDE;
+}
+
+#include <stdlib.h>
+static int knob(const char *n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
 static rf_schedule gpu_map(int64_t count, rf_workload work) {
     rf_schedule s = {.lanes = 1, .chunks = 1, .kept_threads = BLOCK, .reduced_threads = 1};
     if (work.cost < UNROLLED_COST && !work.scatters) {
@@ -47,7 +54,15 @@ static rf_schedule gpu_map(int64_t count, rf_workload work) {
         s.lanes = dividing_lanes(count, wanted);
         s.chunks = (int)least(wanted / s.lanes, CHUNKS_IN_FLIGHT);
     }
-    s.blocks = rf_divide_up(count, (int64_t)s.lanes * s.chunks * BLOCK);
+    s.spacing = (int64_t)s.lanes * BLOCK;
+    // A thread takes the same columns of consecutive rows, and finds their neighbours in its cache.
+    if (work.stencil_row >= s.spacing / 2 && work.stencil_row % s.lanes == 0 &&
+        work.cost < UNROLLED_COST / 4 && knob("RF_ROWS", 2)) {
+        s.chunks = knob("RF_ROWS", 2);
+        s.spacing = work.stencil_row;
+    }
+    s.blocks = rf_divide_up(rf_divide_up(count, s.spacing * s.chunks) * s.spacing,
+                            (int64_t)s.lanes * BLOCK);
     return s;
 }
 
@@ -56,7 +71,9 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
                          dividing_lanes(size.columns ? size.kept : size.reduced, REDUCTION_LANES)};
     if (size.columns) {
         int across = rf_power_for(size.kept / s.lanes, target->warp);
-        s.reduced_threads = rf_power_for(size.reduced / CHUNKS_IN_FLIGHT, BLOCK / across);
+        s.reduced_threads = rf_reduction_is_wide(size)
+                                ? 1
+                                : rf_power_for(size.reduced / CHUNKS_IN_FLIGHT, BLOCK / across);
     } else {
         // With few rows, latency matters more than work for each thread.
         int64_t chunks = size.reduced / s.lanes;
@@ -77,6 +94,10 @@ static int64_t gpu_piece(const rf_target *target, rf_reduction_size size) {
     if (size.reduced <= (size.columns ? 8 * step * CHUNKS_IN_FLIGHT : LONGEST_ROW_ON_CHIP))
         return 0;
     if (fills_device && size.reduced <= LONGEST_CHAIN * step) return 0;
+    if (rf_reduction_is_wide(size))
+        return round_up(least(greatest(size.reduced / (4 * (int64_t)target->units), 8),
+                              greatest(LONGEST_CHAIN, size.reduced / MOST_PIECES)),
+                        CHUNKS_IN_FLIGHT);
     int64_t piece = size.reduced / rf_divide_up((int64_t)target->units * BLOCKS_PER_UNIT, s.blocks);
     piece = least(greatest(piece, (size.columns ? 4 : 1) * step * CHUNKS_IN_FLIGHT),
                   LONGEST_CHAIN * step);
@@ -89,6 +110,10 @@ static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size
     int64_t each =
         rf_divide_up(size.reduced, (int64_t)s.reduced_threads * (size.columns ? 1 : s.lanes));
     bool costly = work.cost >= UNROLLED_COST;
+    if (work.rows_walked) {
+        s.kept_threads = 1;
+        s.blocks = rf_divide_up(size.kept, work.rows_walked);
+    }
     s.on_chip = !piece && each <= (costly          ? 1
                                    : work.revisits ? MOST_CHUNKS_ON_CHIP
                                                    : CHUNKS_IN_FLIGHT);
@@ -99,6 +124,7 @@ static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size
 // Not by the number of cores, so that a result does not depend on how many a process is given.
 static int64_t cpu_piece(rf_reduction_size size) {
     int64_t piece = size.columns ? greatest(256, least(TASK / size.kept, LONGEST_CHAIN / 4)) : TASK;
+    if (rf_reduction_is_wide(size)) piece = RF_CPU_RUN;
     bool enough_rows = !size.columns && size.kept >= 64;
     if (size.reduced <= (enough_rows ? 8 : 2) * piece) return 0;
     return round_up(greatest(piece, size.reduced / MOST_PIECES), RF_MAX_LANES);
@@ -106,11 +132,12 @@ static int64_t cpu_piece(rf_reduction_size size) {
 
 static rf_schedule cpu_schedule(const rf_target *target, rf_reduction_size size, int64_t piece,
                                 rf_workload work) {
-    // Several registers at once give the core independent chains; a loop's latency needs the most.
+    // Several registers at once give the core independent chains; a loop takes four if there is
+    // room.
     int lanes = target->vector_bytes / 2;
     if (size.reduced == 1)
-        lanes = (work.cost >= RF_LOOP_COST ? 4 : 2) * target->vector_bytes /
-                (int)greatest(work.widest, 4);
+        lanes = (work.cost >= RF_LOOP_COST && target->vector_bytes >= 64 ? 4 : 2) *
+                target->vector_bytes / (int)greatest(work.widest, 4);
     lanes = (int)least(lanes, work.complex ? RF_MAX_LANES / 2 : RF_MAX_LANES);
     int64_t along = size.columns ? size.kept : size.reduced;
     if (along < lanes) lanes = along >= 8 && size.reduced > 1 ? 8 : 1;
@@ -122,7 +149,9 @@ static rf_schedule cpu_schedule(const rf_target *target, rf_reduction_size size,
     if (size.columns) s.grain = round_up(s.grain, RF_MAX_LANES);
     // One task adds in a fixed order, and meets no contention.
     if (work.scatters) s.grain = size.kept;
-    s.blocks = greatest(size.kept / s.grain, 1);
+    if (work.rows_walked) s.grain = work.rows_walked;
+    s.blocks =
+        work.rows_walked ? rf_divide_up(size.kept, s.grain) : greatest(size.kept / s.grain, 1);
     return s;
 }
 

@@ -17,17 +17,21 @@ typedef struct {
     int cost;              // Roughly, in additions.
     int narrowest, widest; // Bytes of an element in memory.
     bool complex, scatters;
-    bool revisits; // It passes over the reduced axis more than once.
+    bool revisits;       // It passes over the reduced axis more than once.
+    int64_t rows_walked; // See rf_stage.
+    int64_t stencil_row; // The length of its rows, if it reads an array in several of them.
 } rf_workload;
 
 enum {
-    RF_LOOP_COST = 1000,  // A function costs at least this if it has a loop.
+    RF_LOOP_COST = 1000, // A function costs at least this if it has a loop.
+    RF_CPU_RUN = 64, // A CPU adds this many chunks, then adds that to the total, to limit rounding.
     RF_TINY_REDUCTION = 8 // Up to this many elements are summed in line, in any kernel.
 };
 
 typedef struct {
     int lanes;                         // Consecutive elements in a chunk.
     int chunks;                        // That a thread handles at once.
+    int64_t spacing;                   // In a GPU's map, from each of those to the next.
     int kept_threads, reduced_threads; // Their product is a block.
     bool on_chip;  // The chunks cover the reduced axis, so values stay in registers between passes.
     int64_t grain; // On a CPU, the kept elements in a task.
@@ -40,6 +44,10 @@ static inline int64_t rf_divide_up(int64_t a, int64_t b) { return (a + b - 1) / 
 int rf_power_for(int64_t n, int limit);
 
 rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes);
+
+// So many columns that each is summed by one thread, a piece at a time. A block that walks whole
+// rows, and reduces those as well, then gives the same bits.
+bool rf_reduction_is_wide(rf_reduction_size size);
 
 // The length of the pieces that a reduction is first cut into, or 0 if one kernel does it all.
 int64_t rf_reduction_piece(const rf_target *target, rf_reduction_size size);

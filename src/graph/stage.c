@@ -1,8 +1,8 @@
 #include "graph/stage.h"
 
-rf_stage *rf_stage_new(rf_algebra *algebra, int level) {
+rf_stage *rf_stage_new(rf_algebra *algebra) {
     rf_stage *stage = RF_NEW(algebra->arena, rf_stage, 1);
-    stage->level = level;
+
     stage->columns = true;
     return stage;
 }

@@ -19,6 +19,7 @@ typedef enum {
     RF_TERM_MAP,
     RF_TERM_FOLD,   // A tiny reduction of its inputs.
     RF_TERM_REDUCE, // Of its input, over the stage's reduced axes.
+    RF_TERM_CROSS,  // Of its input, over the rows that a block walks.
     RF_TERM_INDEX   // Its input, checked as an index for the node, which takes or scatters.
 } rf_term_kind;
 
@@ -39,27 +40,32 @@ typedef struct rf_term {
 typedef struct {
     const rf_node *node;
     rf_term *value;
-    const rf_form *address; // NULL for a PARTIAL, whose layout is its own.
+    const rf_form *address; // NULL for the pieces of a REDUCE. In a CROSS, a block counts as a row.
     rf_placement placement;
 } rf_output;
 
+typedef RF_LIST(rf_stage *) rf_stages;
+
 struct rf_stage {
-    int level; // It reads only what stages of higher levels store.
     int axis_count;
     int64_t extents[RF_MAX_AXES]; // None is 1.
     const rf_form *axes[RF_MAX_AXES];
     unsigned reduced; // A bit for each axis.
     bool columns;
     int64_t piece;
+    int64_t rows_walked; // By each block, if columns are reduced in the same loop as rows.
+    int cross_outputs;
     bool sealed; // It updates or scatters, and takes no other output or reduction.
 
     RF_LIST(rf_term *) terms;
     RF_LIST(rf_output) outputs;
     uint64_t sources; // A sketch of the stored inputs under it.
     int cost, leaves, reduction_bytes;
-};
 
-typedef RF_LIST(rf_stage *) rf_stages;
+    rf_stages readers; // Of what it stores.
+    int awaited;       // Its places in other stages' readers.
+    int search;
+};
 
 // The rest are for jobs (see arena.h).
 
@@ -71,9 +77,14 @@ rf_stages rf_partition(rf_algebra *algebra, const rf_order *order);
 rf_func *rf_generate(rf_algebra *algebra, const rf_stage *stage, rf_arena *lasting,
                      rf_planned_launch *launch);
 
-rf_stage *rf_stage_new(rf_algebra *algebra, int level);
+rf_stage *rf_stage_new(rf_algebra *algebra);
 const rf_form *rf_stage_add_axis(rf_algebra *algebra, rf_stage *stage, int64_t extent);
 static inline unsigned rf_stage_all(const rf_stage *stage) { return (1U << stage->axis_count) - 1; }
+
+// Those that the term is constant along.
+static inline unsigned rf_spare_axes(const rf_term *term) {
+    return rf_stage_all(term->stage) & ~term->axes;
+}
 int64_t rf_stage_points(const rf_stage *stage, unsigned axes);
 
 // Gives those axes of the shape that are in `wanted` the stage's axes that are in `offered`, in

@@ -215,6 +215,52 @@ TEST(a_product_is_fused_into_its_only_consumer) {
     assert_values(other, -1 - 0x1p-11);
 }
 
+TEST(rows_and_columns_are_reduced_in_one_loop) {
+    RF_SCOPE;
+    const int rows = 1030, widths[] = {1024, 1027, 16404};
+    for (int w = 0; w < (device_is_imitated() ? 2 : 3); w++) {
+        rf_array x = stored(rf_sin(sawtooth(RF_F32, RF_SHAPE(rows, widths[w]), 1009)));
+        rf_array centred = rf_sub(x, rf_max(x, RF_KEEP(1)));
+        rf_array together[] = {rf_sum(centred, 0), rf_sum(centred, 1), rf_min(x, 0)};
+        start_counting();
+        assert_int_equal(rf_eval_all(3, together), RF_OK);
+        assert_true(launches() <= 3);
+        assert_true(extra_bytes() < (int64_t)rows * widths[w] * 2);
+        stored(centred);
+        assert_each(rf_equal(together[0], stored(rf_sum(centred, 0))), 1);
+        assert_each(rf_equal(together[1], stored(rf_sum(centred, 1))), 1);
+        assert_each(rf_equal(together[2], stored(rf_min(x, 0))), 1);
+    }
+}
+
+TEST(forces_need_no_array_of_pairs) {
+    RF_SCOPE;
+    const int n = device_is_imitated() ? 260 : 1028;
+    rf_array p = sawtooth(RF_F64, RF_SHAPE(n, 3), 3 * n);
+    rf_watch(p);
+    rf_array apart = rf_sub(rf_slice(p, ":, None"), rf_slice(p, "None"));
+    rf_array forces = rf_grad(rf_sum(rf_square(apart), RF_ALL), p);
+    start_counting();
+    stored(forces);
+    assert_true(launches() <= 4);
+    assert_true(extra_bytes() < (int64_t)n * n * 4);
+    assert_each(forces, 4 * n * (i - i % 3 - 1.5 * (n - 1)));
+}
+
+TEST(the_adjoint_of_a_stencil_stores_one_array_a_step) {
+    RF_SCOPE;
+    rf_array start = sawtooth(RF_F32, RF_SHAPE(5, 1024), 2), u = start;
+    rf_watch(start);
+    for (int step = 0; step < 4; step++)
+        u = rf_add(u,
+                   rf_mul(0.5, rf_add(neighbours(u), rf_add(rf_roll(u, 1, 0), rf_roll(u, -1, 0)))));
+    rf_array gradient = rf_vjp(u, start, rf_detach(start));
+    start_counting();
+    stored(gradient);
+    assert_int_equal(launches(), 4);
+    assert_each(gradient, i % 2 ? 41 : 40);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_of_maps_is_one_kernel_that_allocates_only_its_output),
@@ -233,6 +279,9 @@ int main(void) {
         cmocka_unit_test(a_pending_value_lets_go_of_large_inputs),
         cmocka_unit_test(a_sum_has_the_same_bits_however_its_input_lies),
         cmocka_unit_test(a_product_is_fused_into_its_only_consumer),
+        cmocka_unit_test(rows_and_columns_are_reduced_in_one_loop),
+        cmocka_unit_test(forces_need_no_array_of_pairs),
+        cmocka_unit_test(the_adjoint_of_a_stencil_stores_one_array_a_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,7 +47,7 @@ TEST(what_has_no_derivative_is_refused) {
 
 TEST(the_record_ends_with_its_scope) {
     RF_SCOPE;
-    rf_array p = VECTOR(RF_F64, 8, -8);
+    rf_array p = stored(rf_neg(VECTOR(RF_F64, 8, -8)));
     int64_t before = bytes_live();
     for (int step = 0; step < 300; step++) {
         RF_SCOPE;
@@ -175,15 +175,15 @@ static rf_table halved(rf_table inputs, rf_array y, rf_array dy, void *calls) {
 TEST(a_custom_rule_replaces_the_derivative_by_its_inputs) {
     RF_SCOPE;
     int calls = 0;
-    rf_array x = watched(VECTOR(RF_F64, 3)), other = watched(VECTOR(RF_F64, 2));
+    rf_array x = watched(VECTOR(RF_F64, 4)), other = watched(VECTOR(RF_F64, 2));
     rf_table inputs = rf_table_new();
     rf_table_set(inputs, "x", x);
     rf_array y =
         rf_custom(rf_mul(rf_square(x), other), inputs, (rf_rule){.vjp = halved, .context = &calls});
-    assert_values(y, 18);
+    assert_values(y, 32);
     assert_int_equal(calls, 0);
     rf_array gradient = rf_grad(y, x);
-    assert_values(gradient, 6);
+    assert_values(gradient, 8);
     assert_values(rf_grad(gradient, x), 0);
     assert_fails(rf_jvp(y, x, x), RF_ERR_UNSUPPORTED, "jvp rule");
     assert_fails(rf_grad(y, other), RF_ERR_UNSUPPORTED, "other than through its inputs");

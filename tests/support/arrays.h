@@ -34,7 +34,7 @@ static inline rf_array sawtooth(rf_dtype type, rf_shape shape, int period) {
 
 // From malloc.
 static inline double *values_of(rf_array x) {
-    double *values = malloc((size_t)(rf_size(x) + 1) * sizeof *values);
+    double *values = calloc((size_t)rf_size(x) + 1, sizeof *values);
     assert_int_equal(rf_read(x, values, RF_F64, rf_size(x)), RF_OK);
     return values;
 }
