@@ -9,6 +9,7 @@ typedef struct rf_expr rf_expr;
 typedef struct rf_stmt rf_stmt;
 typedef struct rf_function rf_function;
 typedef struct rf_names rf_names;
+typedef struct rf_module rf_module;
 
 // One step of an initialiser: a value, or with none zeros, for a part of a variable.
 typedef struct {
@@ -20,14 +21,34 @@ struct rf_variable {
     const rf_token *token;
     const char *name;
     const rf_ctype *type;
-    bool is_static;     // At file scope, static or extern, or a string.
-    bool is_defined;    // Of a static one: it is not merely declared.
-    bool needs_storage; // It is assigned to, or its address is taken.
-    bool is_operand;    // Of RF_MAP.
-    bool weak;          // An operand that is a C number.
-    const void *bytes;  // Of a string.
+    bool is_static;              // At file scope, static or extern, or a string.
+    bool is_defined;             // Of a static one: it is not merely declared.
+    bool needs_storage;          // It is assigned to, or its address is taken.
+    bool is_operand;             // Of RF_MAP.
+    bool weak;                   // An operand that is a C number.
+    bool is_shared;              // RF_SHARED.
+    bool is_fixed;               // A static one that is not const, but that nothing changes.
+    const void *bytes;           // Of a string.
+    const rf_ctype *declared;    // Of a parameter that is written as an array.
+    const rf_module *state_of;   // Of a static one in an included file, if it may change.
+    const rf_token *thread_mark; // Where it is declared threadprivate.
     RF_LIST(rf_initial) initial;
 };
+
+// Which operation it is, where there are several, is in the expression's `op`.
+typedef enum {
+    RF_INTRINSIC_POSITION,
+    RF_INTRINSIC_WARP_SIZE,
+    RF_INTRINSIC_WARP_LANE,
+    RF_INTRINSIC_BARRIER,
+    RF_INTRINSIC_POLL,    // BALLOT or MATCH; OR for any, and AND for all.
+    RF_INTRINSIC_SHUFFLE, // SHUFFLE or SHUFFLE_XOR; SUB for up, and ADD for down.
+    RF_INTRINSIC_ATOMIC,  // As in rf_update.
+    RF_INTRINSIC_SAY,     // PRINT or FAIL, with `text`.
+    RF_INTRINSIC_ALLOCATE,
+    RF_INTRINSIC_FREE,
+    RF_INTRINSIC_MOVE // memcpy or memset, which `function` does in bytes.
+} rf_intrinsic;
 
 // a, b and c are the operands.
 typedef enum {
@@ -40,6 +61,7 @@ typedef enum {
     RF_EXPR_ASSIGN,      // a = b, where no b is zeros.
     RF_EXPR_PREVIOUS,    // Within b of an assignment: what its a held.
     RF_EXPR_CALL,
+    RF_EXPR_INTRINSIC,
     RF_EXPR_STATEMENTS, // Runs `body`, then gives a, if there is one.
     RF_EXPR_FUNCTION,   // The name of one, which can only be called.
 
@@ -58,6 +80,7 @@ typedef enum {
 struct rf_expr {
     rf_expr_kind kind;
     rf_op op;
+    rf_intrinsic intrinsic;
     bool weak;           // In RF_MAP: it adopts the type of what it meets.
     bool adopts;         // A cast by which a weak number does so.
     bool gives_previous; // An assignment that is a++ or a--.
@@ -73,9 +96,43 @@ struct rf_expr {
         struct {
             rf_function *function; // NULL in the name of a built-in one.
             rf_expr **arguments;
+            int argument_count;
+            const char *text;
+            const char *remedy; // If RF_MAP cannot run it.
         };
     };
 };
+
+// The head of a parallel loop.
+typedef struct {
+    const rf_expr *counter, *first, *bound, *stride;
+    rf_op test;         // LT, LE or NE.
+    bool rises;         // The counter is the lesser in that test.
+    bool subtracts;     // The stride.
+    bool keeps_counter; // Its last value is seen after the loop.
+} rf_range;
+
+// Gives a variable a new meaning for the length of a statement.
+typedef struct {
+    enum {
+        RF_CLAUSE_PRIVATE, // A fresh one.
+        RF_CLAUSE_COPY,    // One that starts as the old.
+        RF_CLAUSE_TOTAL,   // Likewise, and is copied back at the end.
+        RF_CLAUSE_TERM,    // One that starts as the identity, and is combined with the old.
+        RF_CLAUSE_SECTION  // Memory, into which each store is combined.
+    } kind;
+    const rf_expr *name;
+    rf_op op;
+    bool is_logical; // && and || are MIN and MAX of truth values.
+} rf_clause;
+typedef RF_LIST(rf_clause) rf_clauses;
+
+typedef enum {
+    RF_EXCLUDES_SECTION,
+    RF_EXCLUDES_UPDATE,
+    RF_EXCLUDES_READ,
+    RF_EXCLUDES_WRITE
+} rf_exclusion;
 
 typedef enum {
     RF_STMT_EXPRESSION,
@@ -88,7 +145,9 @@ typedef enum {
     RF_STMT_GOTO,
     RF_STMT_BREAK,
     RF_STMT_CONTINUE,
-    RF_STMT_RETURN
+    RF_STMT_RETURN,
+    RF_STMT_TEAM,     // A parallel region.
+    RF_STMT_EXCLUSIVE // An atomic statement or a critical section.
 } rf_stmt_kind;
 
 struct rf_stmt {
@@ -104,6 +163,9 @@ struct rf_stmt {
     rf_stmt *target;    // Of a goto, its label. Of a case, its switch. Of a switch, its default.
     uint64_t low, high; // The values of a case.
     bool tests_last, is_continued; // Of a loop.
+    rf_range *range;               // Of a parallel one.
+    rf_clauses around, within;     // For the whole of it, and for each trip or a team.
+    rf_exclusion exclusion;
 
     int first_label, end_label; // Those of the function's labels that are in it.
     bool is_entered;            // Some jump lands in it from outside it.
@@ -120,9 +182,9 @@ struct rf_signature {
 struct rf_function {
     const char *name;
     const rf_ctype *type;
-    rf_unit *unit;
+    rf_module *module;
     const rf_token *definition; // The brace that opens its body; NULL if it is only declared.
-    bool is_shipped;
+    bool is_shipped, is_internal;
 
     // These are set when it is first called.
     rf_stmt *body;

@@ -8,7 +8,7 @@
 
 extern const char rf_source_front_builtins[], rf_source_front_complex[], rf_source_front_math[];
 
-enum { NAME_BYTES = 32 };
+enum { NAME_BYTES = 32, MAX_ASSIGNED_BYTES = 1 << 20 };
 
 typedef struct {
     rf_parser *p;
@@ -62,7 +62,7 @@ static rf_operand_type precision(const call *c, unsigned deciding) {
         // <tgmath.h> takes an integer for a double. In Rafter's own code it adopts the others'
         // type.
         if (!c->p->in_map && rf_ctype_is_integer(e->type))
-            own = (rf_operand_type){RF_F64, c->p->unit->shipped != NULL};
+            own = (rf_operand_type){RF_F64, c->p->module->is_shipped};
         types[count++] = own;
     }
     rf_operand_type type = rf_math_type(count, types);
@@ -143,9 +143,20 @@ static int64_t whole_elements(const call *c, bool copies) {
     bool has_source = copies ? rf_alignment(source) >= rf_alignment(element)
                              : rf_constant_real(number(c, 1), &filler) && filler == 0;
     if (size && has_source && rf_constant_real(number(c, 2), &bytes) && bytes > 0 &&
-        bytes < INT32_MAX && (int64_t)bytes % size == 0)
+        bytes < MAX_ASSIGNED_BYTES && (int64_t)bytes % size == 0)
         return (int64_t)bytes / size;
     return 0;
+}
+
+// Its pointers keep their types, for memory that has no bytes to move.
+static rf_expr *move_any_amount(call *c) {
+    rf_expr *e = call_shipped(c, rf_source_front_builtins);
+    e->kind = RF_EXPR_INTRINSIC;
+    e->intrinsic = RF_INTRINSIC_MOVE;
+    for (int i = 0; i < 2; i++)
+        if (e->arguments[i]->type->base && c->arguments[i]->type->base)
+            e->arguments[i] = c->arguments[i];
+    return e;
 }
 
 // An assignment keeps the elements' type, so it is faster than moving bytes.
@@ -154,7 +165,7 @@ static rf_expr *move_memory(call *c) {
     rf_typed_check_count(c->at, 3, c->count);
     bool copies = is_among(c->name, "memcpy");
     int64_t count = whole_elements(c, copies);
-    if (!count) return call_shipped(c, rf_source_front_builtins);
+    if (!count) return move_any_amount(c);
     const rf_ctype *array = rf_array_type(p->arena, c->at, element_of(c->arguments[0]), count);
     const rf_ctype *pointer = rf_pointer_type(p->arena, c->at, array);
     rf_expr *sides[2] = {0};
@@ -203,8 +214,8 @@ static bool strip_prefix(call *c, const char *prefix) {
 static bool resolve(call *c, meaning *out) {
     if (c->at->kind != RF_TOKEN_WORD || c->at->length >= NAME_BYTES) return false;
     memcpy(c->name, c->at->text, (size_t)c->at->length);
-    if (c->p->unit->shipped) strip_prefix(c, "rf_");
-    c->is_generic |= strip_prefix(c, "__tg_") || c->p->in_map || c->p->unit->shipped;
+    if (c->p->module->is_shipped) strip_prefix(c, "rf_");
+    c->is_generic |= strip_prefix(c, "__tg_") || c->p->in_map || c->p->module->is_shipped;
     if (strip_prefix(c, "__builtin_") && is_among(c->name, "fpclassify"))
         rename_call(c, "", "classify");
     if (!c->name[0]) return false;
@@ -216,7 +227,7 @@ static bool resolve(call *c, meaning *out) {
     bool has_suffix = length > 1 && strchr("fl", c->name[length - 1]);
     if (has_suffix) memcpy(stem, c->name, length - 1);
     if (find_exactly(c->name, out)) return true;
-    if (c->p->unit->shipped && is_among(c->name, "chain"))
+    if (c->p->module->is_shipped && is_among(c->name, "chain"))
         return (out->operation = &rf_ops[RF_OP_CHAIN]);
     if (!has_suffix || !find_exactly(stem, out)) {
         if (find_shipped(c->name, out)) return true;

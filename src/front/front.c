@@ -1,4 +1,4 @@
-// Takes a scalar function from source to finished IR, once.
+// Takes a function from source to finished IR, once.
 #include "front/front.h"
 
 #include <stdlib.h>
@@ -11,6 +11,7 @@ enum { SHORT_KEY_BYTES = 512 };
 
 typedef struct {
     rf_scalar_function function;
+    rf_program_info program;
     rf_arena arena; // Holds this, and the function.
 } entry;
 
@@ -20,9 +21,10 @@ static rf_dict cache;
 typedef struct request request;
 struct request {
     rf_function *(*parse)(request *);
+    bool is_program;
     rf_unit *unit;
     const char *source; // A shipped one.
-    const char *text;   // The expression, or the shipped function's name.
+    const char *text;   // The expression, or the function's name.
     const char *names;
     int count;
     const rf_operand_type *types;
@@ -33,11 +35,21 @@ struct request {
     const entry *made;
 };
 
+static void finish(request *r, const rf_func **func) {
+    *func = rf_contract(&r->lasting, rf_simplify(&r->scratch, *func));
+}
+
 static void compile(void *context) {
     request *r = context;
     entry *made = RF_NEW(&r->lasting, entry, 1);
-    rf_lower_function(&r->scratch, r->parse(r), &made->function);
-    made->function.func = rf_contract(&r->lasting, rf_simplify(&r->scratch, made->function.func));
+    if (r->is_program) {
+        rf_lower_program(&r->scratch, &r->lasting, r->parse(r), &made->program);
+        finish(r, &made->program.func);
+        finish(r, &made->program.extents);
+    } else {
+        rf_lower_function(&r->scratch, r->parse(r), &made->function);
+        finish(r, &made->function.func);
+    }
     made->arena = r->lasting;
     rf_dict_set(&cache, &cache_arena, r->key, r->key_size, made);
     r->made = made;
@@ -47,11 +59,11 @@ static char *put(char *at, const void *data, size_t size) {
     return (char *)memcpy(at, data, size) + size;
 }
 
-static rf_status find_or_compile(request *r, const rf_scalar_function **out) {
+static rf_status find_or_compile(request *r) {
     size_t text_size = strlen(r->text) + 1, names_size = strlen(r->names) + 1;
     // More source can change what a name means.
-    const uintptr_t owner[] = {(uintptr_t)r->source, (uintptr_t)r->unit,
-                               r->unit ? r->unit->bytes : 0};
+    const uintptr_t owner[] = {(uintptr_t)r->source, (uintptr_t)r->unit, rf_unit_version(r->unit),
+                               r->is_program};
     r->key_size = sizeof owner + text_size + names_size + (size_t)r->count;
     char short_key[SHORT_KEY_BYTES];
     char *key = r->key_size <= sizeof short_key ? short_key : malloc(r->key_size);
@@ -69,14 +81,18 @@ static rf_status find_or_compile(request *r, const rf_scalar_function **out) {
         if (status != RF_OK) rf_arena_free(&r->lasting);
     }
     if (key != short_key) free(key);
-    if (status == RF_OK) *out = &r->made->function;
     return status;
 }
 
+static rf_status find_function(request *r, const rf_scalar_function **out) {
+    RF_TRY(find_or_compile(r));
+    *out = &r->made->function;
+    return RF_OK;
+}
+
 static rf_function *parse_map(request *r) {
-    rf_unit *unit = r->unit ? r->unit : RF_NEW(&r->scratch, rf_unit, 1);
-    rf_unit_read(unit);
-    return rf_parse_map(&r->scratch, &r->lasting, unit, r->text, r->names, r->count, r->types);
+    return rf_parse_map(&r->scratch, &r->lasting, rf_unit_read(r->unit, RF_F64), r->text, r->names,
+                        r->count, r->types);
 }
 
 rf_status rf_front_map(rf_unit *unit, const char *expression, const char *names, int count,
@@ -91,7 +107,7 @@ rf_status rf_front_map(rf_unit *unit, const char *expression, const char *names,
                  .names = names,
                  .count = count,
                  .types = types};
-    return find_or_compile(&r, out);
+    return find_function(&r, out);
 }
 
 static rf_function *parse_shipped(request *r) {
@@ -116,5 +132,35 @@ rf_status rf_front_shipped(const char *source, const char *name, rf_dtype elem,
                  .names = "",
                  .count = 1,
                  .types = &(rf_operand_type){elem, false}};
-    return find_or_compile(&r, out);
+    return find_function(&r, out);
+}
+
+static rf_function *parse_program(request *r) {
+    const rf_module *module = rf_unit_read(r->unit, r->types[0].type);
+    rf_function *function = rf_module_link(module, r->text, strlen(r->text));
+    if (!function)
+        rf_abandon(rf_fail(RF_ERR_COMPILE,
+                           "the device has no function named '%.80s'; define it inside RF_CODE, or "
+                           "in a file given to RF_INCLUDE, in this source file",
+                           r->text));
+    if (function->type->signature->is_variadic)
+        rf_error_at(function->definition, "devices have no variadic functions");
+    if (function->type->base->kind != RF_C_VOID)
+        rf_require_storable(function->definition, function->type->base);
+    rf_parse_body(function);
+    return function;
+}
+
+rf_status rf_front_program(rf_unit *unit, const char *name, rf_dtype elem,
+                           const rf_program_info **out) {
+    request r = {.parse = parse_program,
+                 .is_program = true,
+                 .unit = unit,
+                 .text = name,
+                 .names = "",
+                 .count = 1,
+                 .types = &(rf_operand_type){elem, false}};
+    RF_TRY(find_or_compile(&r));
+    *out = &r.made->program;
+    return RF_OK;
 }

@@ -88,6 +88,13 @@ static rf_datum run(rf_lowerer *l, rf_frame *frame) {
 }
 
 rf_datum rf_lower_call(rf_lowerer *l, const rf_expr *call) {
+    rf_datum *arguments = RF_NEW(l->b.arena, rf_datum, (size_t)call->argument_count);
+    for (int i = 0; i < call->argument_count; i++)
+        arguments[i] = rf_lower_value(l, call->arguments[i]);
+    return rf_lower_inline(l, call, arguments);
+}
+
+rf_datum rf_lower_inline(rf_lowerer *l, const rf_expr *call, const rf_datum *arguments) {
     rf_function *function = call->function;
     for (const rf_frame *frame = l->frame; frame; frame = frame->caller)
         if (frame->function == function)
@@ -99,8 +106,20 @@ rf_datum rf_lower_call(rf_lowerer *l, const rf_expr *call) {
     rf_frame frame = {.caller = l->frame, .function = function, .call = call->token};
     const rf_signature *signature = function->type->signature;
     for (int i = 0; i < signature->params.count; i++)
-        rf_lower_bind(l, &frame, signature->params.at[i], rf_lower_value(l, call->arguments[i]));
+        rf_lower_bind(l, &frame, signature->params.at[i], arguments[i]);
     return run(l, &frame);
+}
+
+void rf_lower_begin(rf_lowerer *l, const char *name) {
+    l->b = rf_ir_begin(l->findings->arena, name);
+    l->automatics_made = 0;
+    l->findings->is_stale = false;
+}
+
+void rf_lower_return(rf_lowerer *l, rf_frame *frame) {
+    rf_number result = run(l, frame).number;
+    rf_ir_exit(&l->b, NULL, result.type ? rf_part_count(result.type) : 0, result.part);
+    l->findings->work += l->b.func->value_count;
 }
 
 // ---- Functions of numbers
@@ -115,16 +134,12 @@ void rf_lower_note_use(rf_lowerer *l, const rf_variable *operand, rf_dtype type)
 
 static void attempt(rf_lowerer *l, const rf_function *function, const rf_dtype *operands) {
     const rf_signature *signature = function->type->signature;
-    l->b = rf_ir_begin(l->findings->arena, function->name);
-    l->automatics_made = 0;
-    l->findings->is_stale = false;
+    rf_lower_begin(l, function->name);
     rf_frame frame = {.function = function, .call = function->body->first};
     for (int i = 0; i < signature->params.count; i++)
         rf_lower_bind(l, &frame, signature->params.at[i],
                       (rf_datum){.number = rf_number_param(&l->b, operands[i])});
-    rf_number result = run(l, &frame).number;
-    rf_ir_exit(&l->b, NULL, rf_part_count(result.type), result.part);
-    l->findings->work += l->b.func->value_count;
+    rf_lower_return(l, &frame);
 }
 
 void rf_lower_function(rf_arena *arena, rf_function *function, rf_scalar_function *out) {

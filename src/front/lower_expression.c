@@ -30,19 +30,19 @@ static rf_address address_of(rf_lowerer *l, const rf_expr *e) {
     }
 }
 
-static rf_lvalue object_of(rf_lowerer *l, const rf_expr *e) {
+rf_lvalue rf_lower_object(rf_lowerer *l, const rf_expr *e) {
     return (rf_lvalue){e->token, e->type, e->member, address_of(l, e)};
 }
 
 static rf_datum load(rf_lowerer *l, const rf_expr *e) {
     if (e->kind == RF_EXPR_MEMBER && e->a->type->dtype)
         return of_instr(rf_lower_value(l, e->a).number.part[e->member->offset != 0]);
-    rf_lvalue object = object_of(l, e);
+    rf_lvalue object = rf_lower_object(l, e);
     return rf_memory_load(l, &object);
 }
 
 static rf_datum assign(rf_lowerer *l, const rf_expr *e) {
-    rf_lvalue object = object_of(l, e->a);
+    rf_lvalue object = rf_lower_object(l, e->a);
     rf_datum outer = l->previous;
     if (e->reads_previous) l->previous = rf_memory_load(l, &object);
     rf_datum value = e->b ? rf_lower_value(l, e->b) : (rf_datum){0};
@@ -63,7 +63,8 @@ static rf_datum cast(rf_lowerer *l, const rf_expr *e, rf_datum a) {
     if (to->kind == RF_C_BOOL) return of_instr(rf_ir_cast(&l->b, a.address.which, RF_BOOL));
     if (to->kind != RF_C_POINTER) return a;
     if (from->dtype) return rf_lower_zero(l, to);
-    return (rf_datum){.address = rf_memory_reinterpret(l, a.address, from->base, to->base)};
+    return (rf_datum){.address =
+                          rf_memory_reinterpret(l, e->token, a.address, from->base, to->base)};
 }
 
 static rf_instr *compare_pointers(rf_builder *b, rf_op op, rf_address x, rf_address y) {
@@ -154,8 +155,8 @@ static rf_datum literal(rf_builder *b, const rf_expr *e) {
 }
 
 static rf_datum operand(rf_lowerer *l, const rf_expr *e) {
-    bool runs_user_code =
-        e->kind == RF_EXPR_STATEMENTS || (e->kind == RF_EXPR_CALL && !e->function->is_shipped);
+    bool runs_user_code = e->kind == RF_EXPR_STATEMENTS || e->kind == RF_EXPR_INTRINSIC ||
+                          (e->kind == RF_EXPR_CALL && !e->function->is_shipped);
     if (l->wants_constant && runs_user_code)
         return rf_memory_load(l, &(rf_lvalue){e->token, e->type, NULL, rf_memory_unknown(l)});
     switch (e->kind) {
@@ -165,6 +166,7 @@ static rf_datum operand(rf_lowerer *l, const rf_expr *e) {
     case RF_EXPR_ASSIGN: return assign(l, e);
     case RF_EXPR_PREVIOUS: return l->previous;
     case RF_EXPR_CALL: return rf_lower_call(l, e);
+    case RF_EXPR_INTRINSIC: return rf_lower_intrinsic(l, e);
     case RF_EXPR_STATEMENTS:
         rf_lower_statement(l, e->body);
         return e->a ? rf_lower_value(l, e->a) : (rf_datum){0};

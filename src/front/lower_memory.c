@@ -1,18 +1,10 @@
 // Addresses, and loads and stores of C's types through them.
-#include <assert.h>
-
 #include "front/storage.h"
 
 enum {
-    MAX_AUTOMATIC_BYTES = 256 << 10,
     MAX_CONSTANT_BYTES = 32 << 20,
     MAX_UNROLLED_BYTES = 512 // Longer arrays are copied by a loop.
 };
-
-static rf_storage *new_storage(rf_lowerer *l, rf_storage storage) {
-    storage.number = ++l->findings->storage_count;
-    return rf_clone(l->findings->arena, &storage, 1, sizeof storage);
-}
 
 rf_address rf_memory_address(rf_lowerer *l, rf_storage *storage) {
     rf_storage **target = rf_clone(l->findings->arena, &storage, 1, sizeof(rf_storage *));
@@ -21,7 +13,11 @@ rf_address rf_memory_address(rf_lowerer *l, rf_storage *storage) {
 }
 
 static rf_instr *unknown(rf_lowerer *l, rf_dtype type) {
-    rf_object nothing = {.space = RF_SPACE_PRIVATE, .type = type, .count = 1, .name = "nowhere"};
+    rf_object nothing = {.space = RF_SPACE_PRIVATE,
+                         .type = type,
+                         .count = 1,
+                         .name = "nowhere",
+                         .per_trip = l->threading.depth > 0};
     return rf_ir_load(&l->b, rf_ir_object(&l->b, nothing), rf_ir_int(&l->b, RF_I64, 0), 1, NULL);
 }
 
@@ -44,17 +40,12 @@ static void clear_words(rf_lowerer *l, const rf_token *at, rf_storage *storage) 
 
 rf_address rf_memory_automatic(rf_lowerer *l, const rf_token *at, const char *name,
                                const rf_ctype *type, int64_t bytes) {
-    if (bytes < 0 || bytes > MAX_AUTOMATIC_BYTES)
+    if (bytes < 0 || bytes > RF_MAX_AUTOMATIC_BYTES)
         rf_error_at(at, "a local variable must be within the limit of 256 KiB; make it smaller, or "
                         "static const");
-    if (l->automatics_made == l->automatics.count) {
-        const rf_record *record = rf_innermost(type)->record;
-        rf_storage fresh = {
-            .name = name, .type = type, .bytes = bytes, .is_packed = record && record->overlaps};
-        RF_PUSH(l->findings->arena, l->automatics, new_storage(l, fresh));
-    }
-    rf_storage *storage = l->automatics.at[l->automatics_made++];
-    assert(storage->type == type && storage->bytes == bytes);
+    rf_storage *storage = rf_storage_in_turn(
+        l, (rf_storage){
+               .name = name, .type = type, .bytes = bytes, .is_packed = rf_has_overlaps(type)});
     if (storage->is_packed) clear_words(l, at, storage);
     return rf_memory_address(l, storage);
 }
@@ -64,14 +55,17 @@ rf_storage *rf_memory_constant(rf_lowerer *l, const rf_variable *variable) {
     if (bytes > MAX_CONSTANT_BYTES)
         rf_error_at(variable->token, "a table must be within the limit of 32 MiB; make it smaller");
     rf_lower_spend(l, variable->token, bytes / 16);
-    return new_storage(l, (rf_storage){.name = variable->name,
-                                       .type = variable->type,
-                                       .bytes = bytes,
-                                       .is_constant = true,
-                                       .images = {(char *)variable->bytes}});
+    return rf_storage_new(l, (rf_storage){.name = variable->name,
+                                          .type = variable->type,
+                                          .bytes = bytes,
+                                          .kind = RF_STORAGE_CONSTANT,
+                                          .images = {(char *)variable->bytes}});
 }
 
-void rf_memory_seal(rf_storage *storage) { storage->is_sealed = true; }
+const char *rf_memory_seal(rf_storage *storage) {
+    storage->is_sealed = true;
+    return storage->images[0];
+}
 
 // ---- Addresses
 
@@ -105,10 +99,58 @@ static rf_address rescaled(rf_lowerer *l, rf_address address, const rf_ctype *fr
     return address;
 }
 
+rf_address rf_memory_element(rf_lowerer *l, rf_address first, const rf_ctype *element,
+                             rf_instr *index) {
+    rf_instr *stride = rf_ir_int(&l->b, RF_I64, rf_size_in_bytes(element) / rf_alignment(element));
+    return moved(l, first, rf_ir_op(&l->b, MUL, index, stride));
+}
+
+static rf_instr *is_meant(rf_lowerer *l, const rf_address *address, const rf_storage *storage) {
+    return rf_ir_op(&l->b, EQ, address->which, rf_ir_int(&l->b, RF_I32, storage->number));
+}
+
+void rf_memory_redirect(rf_lowerer *l, const rf_token *at, rf_address *to, rf_address from,
+                        int position, rf_storage *storage) {
+    rf_address own = rf_memory_address(l, storage);
+    to->targets = rf_targets_union(l, at, to->targets, own.targets);
+    to->which = position == 0
+                    ? own.which
+                    : rf_ir_op(&l->b, SELECT, is_meant(l, &from, from.targets.at[position]),
+                               own.which, to->which);
+}
+
+static bool is_table_of(const rf_storage *storage, const rf_ctype *type) {
+    return storage->kind == RF_STORAGE_TABLE && storage->type->record == type->record;
+}
+
+// The member of a struct in a table is the same element of its column.
+static rf_address into_columns(rf_lowerer *l, rf_address whole, const rf_ctype *type,
+                               const rf_member *part, rf_instr *plain_offset) {
+    rf_builder *b = &l->b;
+    rf_address row = {.offset = rf_ir_int(b, RF_I64, 0)}, result = {0};
+    rf_instr *index =
+        rf_exact_quotient(b, whole.offset, rf_size_in_bytes(type) / rf_alignment(type));
+    row = rf_memory_element(l, row, part->type, index);
+    for (int i = 0; i < whole.targets.count; i++) {
+        rf_storage *target = whole.targets.at[i];
+        bool is_table = is_table_of(target, type);
+        rf_memory_redirect(l, l->frame->call, &result, whole, i,
+                           is_table ? target->columns[part - type->record->members.at] : target);
+        rf_instr *offset = is_table ? row.offset : plain_offset;
+        result.offset =
+            i ? rf_ir_op(b, SELECT, is_meant(l, &whole, target), offset, result.offset) : offset;
+    }
+    return result;
+}
+
 rf_address rf_memory_part(rf_lowerer *l, rf_address whole, const rf_ctype *type,
                           const rf_member *part) {
-    return moved(l, rescaled(l, whole, type, part->type),
-                 rf_ir_int(&l->b, RF_I64, part->offset / rf_alignment(part->type)));
+    rf_address plain = moved(l, rescaled(l, whole, type, part->type),
+                             rf_ir_int(&l->b, RF_I64, part->offset / rf_alignment(part->type)));
+    for (int i = 0; i < whole.targets.count; i++)
+        if (is_table_of(whole.targets.at[i], type) && rf_size_in_bytes(type))
+            return into_columns(l, whole, type, part, plain.offset);
+    return plain;
 }
 
 // Whether a void pointer into `whole` can become one to `part` without overlaying another type.
@@ -133,14 +175,33 @@ static void check_bytewise(const rf_lowerer *l, const rf_storage *target) {
                     target->name);
 }
 
-rf_address rf_memory_reinterpret(rf_lowerer *l, rf_address address, const rf_ctype *from,
-                                 const rf_ctype *to) {
+// Whether a type holds nothing but numbers like these, as a struct of x, y and z does.
+static bool is_made_of(const rf_ctype *type, const rf_ctype *number) {
+    const rf_record *record = rf_innermost(type)->record;
+    if (!record) return rf_elements_alike(type, number);
+    for (int i = 0; i < record->members.count; i++)
+        if (!is_made_of(record->members.at[i].type, number)) return false;
+    return !record->overlaps;
+}
+
+static bool can_be_seen_as(rf_lowerer *l, rf_storage *s, const rf_ctype *from, const rf_ctype *to) {
+    if (s->kind == RF_STORAGE_TABLE) return rf_elements_alike(s->type, to);
+    if (s->type->kind == RF_C_VOID) s->type = to;
+    if (s->kind > RF_STORAGE_CONSTANT || s->is_sized_late) {
+        if (rf_has_overlaps(to)) return false;
+        if (rf_innermost(s->type)->dtype && is_made_of(to, s->type)) return true;
+    }
+    return from->kind == RF_C_VOID && contains(l, s->type, to);
+}
+
+rf_address rf_memory_reinterpret(rf_lowerer *l, const rf_token *at, rf_address address,
+                                 const rf_ctype *from, const rf_ctype *to) {
     bool may_overlay = to->kind != RF_C_VOID && !rf_elements_alike(from, to);
     for (int i = 0; may_overlay && i < address.targets.count; i++) {
         rf_storage *target = address.targets.at[i];
-        if (from->kind == RF_C_VOID && contains(l, target->type, to)) continue;
+        if (can_be_seen_as(l, target, from, to)) continue;
         check_bytewise(l, target);
-        rf_storage_pack(l, target);
+        rf_storage_pack(l, at, target);
     }
     return rescaled(l, address, from, to);
 }
@@ -148,52 +209,60 @@ rf_address rf_memory_reinterpret(rf_lowerer *l, rf_address address, const rf_cty
 // ---- Slots
 
 // The storages that an access may really reach.
-static rf_targets reachable(rf_lowerer *l, const rf_token *at, const rf_address *address, int slot,
-                            bool writes) {
+static rf_targets reachable(rf_lowerer *l, const rf_address *address, rf_spot spot, bool writes) {
     rf_targets all = address->targets;
-    rf_lower_spend(l, at, all.count);
-    if (all.count == 1 && rf_ir_is_const(address->which) &&
-        rf_storage_holds(all.at[0], slot, address->offset))
-        return all;
+    rf_lower_spend(l, spot.token, all.count);
+    // In a program a bad index is kept, for the check device to find.
+    if (l->interface && all.count == 1) spot.index = rf_ir_int(&l->b, RF_I64, 0);
     RF_LIST(rf_storage *) some = {0};
     for (int i = 0; i < all.count; i++) {
-        rf_storage *s = all.at[i];
-        bool is_meant = rf_ir_is_const(address->which) ? address->which->bits == (uint64_t)s->number
-                                                       : !(writes && s->is_constant);
-        if (is_meant && rf_storage_holds(s, slot, address->offset))
-            RF_PUSH(l->findings->arena, some, s);
+        rf_storage *s = spot.storage = all.at[i];
+        bool is_fixed = s->kind == RF_STORAGE_CONSTANT || (all.count > 1 && s->binding.is_const);
+        bool may_be = rf_ir_is_const(address->which) ? address->which->bits == (uint64_t)s->number
+                                                     : !(writes && is_fixed);
+        if (!may_be || !rf_spot_exists(&spot)) continue;
+        if (all.count == 1) return all;
+        RF_PUSH(l->findings->arena, some, s);
     }
     return (rf_targets){some.count, some.at};
 }
 
-static void open_if_meant(rf_lowerer *l, const rf_address *address, const rf_storage *storage) {
-    rf_builder *b = &l->b;
-    rf_ir_if(b, rf_ir_op(b, EQ, address->which, rf_ir_int(b, RF_I32, storage->number)));
+rf_instr *rf_memory_access(rf_lowerer *l, const rf_lvalue *object, int slot, bool writes,
+                           rf_access *access, const void *context) {
+    rf_spot spot = {object->token, NULL, slot, object->address.offset};
+    rf_targets targets = reachable(l, &object->address, spot, writes);
+    if (targets.count == 0) return unknown(l, rf_slot_type(slot));
+    rf_instr *block = targets.count > 1 ? rf_ir_block(&l->b) : NULL, *value = NULL;
+    for (int i = 0; i < targets.count; i++) {
+        spot.storage = targets.at[i];
+        if (i < targets.count - 1) rf_ir_if(&l->b, is_meant(l, &object->address, spot.storage));
+        value = access(l, &spot, context);
+        if (!block) return value;
+        rf_ir_exit(&l->b, block, value != NULL, &value);
+        rf_ir_close(&l->b);
+    }
+    return value ? block->results[0] : NULL;
+}
+
+static rf_instr *load_spot(rf_lowerer *l, const rf_spot *spot, const void *nothing) {
+    (void)nothing;
+    return rf_spot_load(l, spot);
+}
+
+static rf_instr *store_spot(rf_lowerer *l, const rf_spot *spot, const void *value) {
+    rf_spot_store(l, spot, (rf_instr *)value);
+    return NULL;
 }
 
 static rf_instr *load_slot(rf_lowerer *l, const rf_token *at, const rf_address *address, int slot) {
-    rf_targets targets = reachable(l, at, address, slot, false);
-    if (targets.count == 0) return unknown(l, rf_slot_type(slot));
-    if (targets.count == 1) return rf_storage_load(l, targets.at[0], slot, address->offset);
-    rf_instr *block = rf_ir_block(&l->b);
-    for (int i = 0; i < targets.count; i++) {
-        bool is_last = i == targets.count - 1;
-        if (!is_last) open_if_meant(l, address, targets.at[i]);
-        rf_instr *value = rf_storage_load(l, targets.at[i], slot, address->offset);
-        rf_ir_exit(&l->b, block, 1, &value);
-        rf_ir_close(&l->b);
-    }
-    return block->results[0];
+    rf_lvalue object = {.token = at, .address = *address};
+    return rf_memory_access(l, &object, slot, false, load_spot, NULL);
 }
 
 static void store_slot(rf_lowerer *l, const rf_token *at, const rf_address *address, int slot,
                        rf_instr *value) {
-    rf_targets targets = reachable(l, at, address, slot, true);
-    for (int i = 0; i < targets.count; i++) {
-        if (targets.count > 1) open_if_meant(l, address, targets.at[i]);
-        rf_storage_store(l, at, targets.at[i], slot, address->offset, value);
-        if (targets.count > 1) rf_ir_close(&l->b);
-    }
+    rf_lvalue object = {.token = at, .address = *address};
+    rf_memory_access(l, &object, slot, true, store_spot, value);
 }
 
 // ---- Scalars
@@ -285,11 +354,19 @@ void rf_memory_store(rf_lowerer *l, const rf_lvalue *to, const rf_datum *value) 
 static void transfer_element(rf_lowerer *l, const rf_lvalue *to, const rf_address *from,
                              rf_instr *index) {
     const rf_ctype *element = to->type->base;
-    rf_instr *stride = rf_ir_int(&l->b, RF_I64, rf_size_in_bytes(element) / rf_alignment(element));
-    rf_instr *steps = rf_ir_op(&l->b, MUL, index, stride);
-    rf_address source = from ? moved(l, *from, steps) : to->address;
-    transfer(l, &(rf_lvalue){to->token, element, NULL, moved(l, to->address, steps)},
-             from ? &source : NULL);
+    rf_address source = from ? rf_memory_element(l, *from, element, index) : to->address;
+    transfer(
+        l,
+        &(rf_lvalue){to->token, element, NULL, rf_memory_element(l, to->address, element, index)},
+        from ? &source : NULL);
+}
+
+rf_instr *rf_memory_sweep(rf_lowerer *l, bool may_be_parallel, rf_instr *count) {
+    rf_builder *b = &l->b;
+    bool is_inner = b->region->owner && b->region->owner->op == RF_OP_FOR;
+    rf_instr *loop = rf_ir_for(b, rf_ir_int(b, RF_I64, 0), count, rf_ir_int(b, RF_I64, 1), 0, NULL);
+    if (may_be_parallel && !l->threading.depth && !is_inner) loop->bits = RF_FOR_PARALLEL;
+    return loop->body[0]->params.at[0];
 }
 
 static void transfer_array(rf_lowerer *l, const rf_lvalue *to, const rf_address *from) {
@@ -299,9 +376,8 @@ static void transfer_array(rf_lowerer *l, const rf_lvalue *to, const rf_address 
             transfer_element(l, to, from, rf_ir_int(b, RF_I64, i));
         return;
     }
-    rf_instr *loop = rf_ir_for(b, rf_ir_int(b, RF_I64, 0), rf_ir_int(b, RF_I64, to->type->count),
-                               rf_ir_int(b, RF_I64, 1), 0, NULL);
-    transfer_element(l, to, from, loop->body[0]->params.at[0]);
+    rf_instr *count = rf_ir_int(b, RF_I64, to->type->count);
+    transfer_element(l, to, from, rf_memory_sweep(l, !rf_memory_is_private(to->address), count));
     rf_ir_close(b);
 }
 
@@ -325,7 +401,12 @@ static void transfer_as(rf_lowerer *l, const rf_lvalue *to, const rf_address *fr
 
 static void transfer_record(rf_lowerer *l, const rf_lvalue *to, const rf_address *from) {
     const rf_record *record = to->type->record;
-    if (!record->overlaps) {
+    bool has_tables = false;
+    for (int i = 0; i < to->address.targets.count; i++)
+        has_tables |= is_table_of(to->address.targets.at[i], to->type);
+    for (int i = 0; from && i < from->targets.count; i++)
+        has_tables |= is_table_of(from->targets.at[i], to->type);
+    if (!record->overlaps || has_tables) {
         for (int i = 0; i < record->members.count; i++)
             transfer_part(l, to, from, &record->members.at[i]);
         return;

@@ -34,6 +34,16 @@ static void seek(rf_lowerer *l, int what) {
     rf_ir_store(b, l->frame->seeking, rf_ir_int(b, RF_I64, 0), rf_ir_int(b, RF_I32, what), NULL);
 }
 
+static void start_seeking(rf_lowerer *l) {
+    rf_object note = {.space = RF_SPACE_PRIVATE,
+                      .type = RF_I32,
+                      .count = 1,
+                      .name = "seeking",
+                      .per_trip = l->threading.depth > 0};
+    l->frame->seeking = rf_ir_object(&l->b, note);
+    seek(l, SEEKING_NOTHING);
+}
+
 static rf_instr *sought(rf_lowerer *l) {
     return rf_ir_load(&l->b, l->frame->seeking, rf_ir_int(&l->b, RF_I64, 0), 1, NULL);
 }
@@ -92,12 +102,22 @@ static rf_instr *head_value(rf_lowerer *l, const rf_stmt *s) {
     return test->results[0];
 }
 
+static void require_serial(const rf_context *left, const rf_stmt *jump) {
+    if (left->statement->range)
+        rf_error_at(jump->first,
+                    "'%.*s' cannot leave a parallel loop, whose trips all run at once; use "
+                    "continue, and a reduction to tell what was found",
+                    RF_SPELLING(jump->first));
+}
+
 static void lower_goto(rf_lowerer *l, const rf_stmt *s) {
     int label = s->target->first_label;
     const rf_context *c = l->frame->context;
     while (c->statement->kind != RF_STMT_BLOCK || label < c->statement->first_label ||
-           label >= c->statement->end_label)
+           label >= c->statement->end_label) {
+        require_serial(c, s);
         c = c->outer;
+    }
     seek(l, 1 + label);
     if (label >= c->later_label)
         rf_ir_exit(&l->b, c->leave, 0, NULL);
@@ -133,6 +153,7 @@ static int lower_segment(rf_lowerer *l, rf_context *c, int first) {
     }
     while (end < count && !block->items.at[end]->is_entered) end++;
     if (loops && !c->again) c->again = rf_ir_loop(b, 0, NULL);
+    l->threading.repeats |= loops;
     c->later_label = end < count ? block->items.at[end]->first_label : block->end_label;
 
     // Whatever is sought is in this block, so the last segment always runs.
@@ -157,9 +178,11 @@ static void lower_block(rf_lowerer *l, const rf_stmt *block) {
         return;
     }
     rf_context c = {.statement = block};
+    bool repeats = l->threading.repeats;
     push(l, &c);
     for (int i = 0; i < block->items.count;) i = lower_segment(l, &c, i);
     pop(l);
+    l->threading.repeats = repeats;
     if (!c.again) return;
     rf_ir_exit(&l->b, c.again, 0, NULL);
     rf_ir_close(&l->b);
@@ -203,42 +226,49 @@ static void leave_unless(rf_lowerer *l, const rf_stmt *s, rf_instr *loop) {
     rf_ir_close(&l->b);
 }
 
-static void lower_loop(rf_lowerer *l, const rf_stmt *s) {
-    rf_builder *b = &l->b;
-    rf_context c = {.statement = s, .leave = rf_ir_loop(b, 0, NULL)};
-    if (!s->tests_last) leave_unless(l, s, c.leave);
-    if (s->is_continued) c.again = rf_ir_block(b);
+void rf_lower_trip(rf_lowerer *l, const rf_stmt *s, rf_instr *loop) {
+    rf_context c = {.statement = s, .leave = loop};
+    rf_object *seeking = l->frame->seeking;
+    if (s->range && seeking) start_seeking(l);
+    if (s->is_continued) c.again = rf_ir_block(&l->b);
     push(l, &c);
     rf_lower_statement(l, s->body);
     pop(l);
-    if (c.again) rf_ir_close(b);
-    if (s->step) rf_lower_value(l, s->step);
-    if (s->tests_last) leave_unless(l, s, c.leave);
-    rf_ir_close(b);
+    if (c.again) rf_ir_close(&l->b);
+    l->frame->seeking = seeking;
 }
 
-static void lower_leap(rf_lowerer *l, bool breaks) {
+static void lower_loop(rf_lowerer *l, const rf_stmt *s) {
+    if (s->range) {
+        rf_lower_parallel(l, s);
+        return;
+    }
+    bool repeats = l->threading.repeats;
+    l->threading.repeats = true;
+    rf_instr *loop = rf_ir_loop(&l->b, 0, NULL);
+    if (!s->tests_last) leave_unless(l, s, loop);
+    rf_lower_trip(l, s, loop);
+    if (s->step) rf_lower_value(l, s->step);
+    if (s->tests_last) leave_unless(l, s, loop);
+    rf_ir_close(&l->b);
+    l->threading.repeats = repeats;
+}
+
+static void lower_leap(rf_lowerer *l, const rf_stmt *s) {
+    bool breaks = s->kind == RF_STMT_BREAK;
     const rf_context *c = l->frame->context;
     while (c->statement->kind != RF_STMT_LOOP && !(breaks && c->selector)) c = c->outer;
+    if (breaks) require_serial(c, s);
     rf_ir_exit(&l->b, breaks ? c->leave : c->again, 0, NULL);
 }
 
 static void lower_return(rf_lowerer *l, const rf_stmt *s) {
+    for (const rf_context *c = l->frame->context; c; c = c->outer) require_serial(c, s);
     rf_join *returns = &l->frame->returns;
     rf_join_bring(l, s->first, returns, s->value ? rf_lower_value(l, s->value) : returns->result);
 }
 
-void rf_lower_statement(rf_lowerer *l, const rf_stmt *s) {
-    rf_lower_descend(l, s->first);
-    const rf_place *outer = l->b.place;
-    if (s->place) l->b.place = s->place;
-    const rf_function *function = l->frame->function;
-    if (s == function->body && function->labels.count) {
-        l->frame->seeking = rf_ir_object(
-            &l->b,
-            (rf_object){.space = RF_SPACE_PRIVATE, .type = RF_I32, .count = 1, .name = "seeking"});
-        seek(l, SEEKING_NOTHING);
-    }
+static void lower_by_kind(rf_lowerer *l, const rf_stmt *s) {
     switch (s->kind) {
     case RF_STMT_BLOCK: lower_block(l, s); break;
     case RF_STMT_IF: lower_if(l, s); break;
@@ -246,11 +276,22 @@ void rf_lower_statement(rf_lowerer *l, const rf_stmt *s) {
     case RF_STMT_SWITCH: lower_switch(l, s); break;
     case RF_STMT_LABEL: seek(l, SEEKING_NOTHING); break;
     case RF_STMT_GOTO: lower_goto(l, s); break;
-    case RF_STMT_BREAK: lower_leap(l, true); break;
-    case RF_STMT_CONTINUE: lower_leap(l, false); break;
+    case RF_STMT_BREAK:
+    case RF_STMT_CONTINUE: lower_leap(l, s); break;
     case RF_STMT_RETURN: lower_return(l, s); break;
+    case RF_STMT_TEAM: rf_lower_team(l, s); break;
+    case RF_STMT_EXCLUSIVE: rf_lower_exclusive(l, s); break;
     default: assert(s->kind == RF_STMT_EXPRESSION); rf_lower_value(l, s->value);
     }
+}
+
+void rf_lower_statement(rf_lowerer *l, const rf_stmt *s) {
+    rf_lower_descend(l, s->first);
+    const rf_place *outer = l->b.place;
+    if (s->place) l->b.place = s->place;
+    const rf_function *function = l->frame->function;
+    if (s == function->body && function->labels.count) start_seeking(l);
+    if (!l->frame->in_section || !rf_lower_update(l, s)) lower_by_kind(l, s);
     l->b.place = outer;
     l->findings->depth--;
 }

@@ -44,15 +44,19 @@ void rf_parse_declare(rf_parser *p, const rf_token *name, rf_symbol symbol) {
 
 _Noreturn void rf_parse_unknown(const rf_parser *p, const rf_token *name) {
     static const char *const refusals[][2] = {
-        {"malloc calloc realloc free aligned_alloc alloca __builtin_alloca",
-         "use a local array of fixed size"},
-        {"printf fprintf puts putchar fputs", "return the value, and print it on the host"},
-        {"__assert_fail assert abort exit", "return a value that marks the failure"},
+        {"realloc posix_memalign alloca __builtin_alloca", "use malloc, or a local array"},
+        {"omp_get_thread_num omp_get_num_threads omp_get_max_threads omp_get_num_procs "
+         "omp_get_team_num omp_get_num_teams omp_in_parallel",
+         "each trip of a loop is a thread, so use the loop's counter"},
+        {"omp_init_lock omp_set_lock omp_unset_lock omp_test_lock omp_destroy_lock omp_lock_t",
+         "use an atomic update or a reduction"},
+        {"omp_get_wtime clock clock_t time gettimeofday clock_gettime",
+         "time the call from the host"},
         {"rand random drand48 srand", "pass random numbers in as an array"},
         {"asm __asm __asm__", "write it in C"},
         {"__int128 __int128_t __uint128_t", "use 64-bit integers"},
     };
-    const char *failure = rf_dict_get(&p->unit->failures, name->text, (size_t)name->length);
+    const char *failure = rf_dict_get(&p->module->failures, name->text, (size_t)name->length);
     for (int i = 0; i < RF_LEN(refusals); i++)
         if (rf_token_among(name, refusals[i][0]))
             rf_error_at(name, "'%.*s' cannot run on a device; %s", RF_SPELLING(name),
@@ -75,12 +79,12 @@ rf_variable *rf_parse_new_variable(rf_parser *p, const rf_token *token, const rf
     return variable;
 }
 
-static rf_parser parser_in(rf_unit *unit, const rf_token *token) {
-    return (rf_parser){.arena = &unit->arena,
-                       .lasting = &unit->arena,
-                       .unit = unit,
+static rf_parser parser_in(rf_module *module, const rf_token *token) {
+    return (rf_parser){.arena = &module->arena,
+                       .lasting = &module->arena,
+                       .module = module,
                        .token = token,
-                       .scope = &unit->scope};
+                       .scope = &module->scope};
 }
 
 // Runs a job, and gives the text of its compile error if it has one.
@@ -120,10 +124,11 @@ static rf_token *delimit(rf_arena *arena, rf_token *first) {
 }
 
 // Blames the failure for any later use of a name that the declaration may have meant to declare.
-static void blame(rf_unit *unit, const rf_token *token, const rf_token *end, const char *failure) {
+static void blame(rf_module *module, const rf_token *token, const rf_token *end,
+                  const char *failure) {
     while (token < end) {
         if (token->kind == RF_TOKEN_WORD)
-            rf_dict_set(&unit->failures, &unit->arena, token->text, (size_t)token->length,
+            rf_dict_set(&module->failures, &module->arena, token->text, (size_t)token->length,
                         (void *)failure);
         bool hides_names = token->function || !rf_token_is(token, "{");
         token = hides_names ? rf_token_skip(token) : token + 1;
@@ -132,15 +137,15 @@ static void blame(rf_unit *unit, const rf_token *token, const rf_token *end, con
 
 static void external_declaration(void *p) { rf_parse_declaration(p); }
 
-void rf_parse_file(rf_unit *unit, rf_token *tokens) {
+void rf_parse_file(rf_module *module, rf_token *tokens) {
     while (tokens->kind != RF_TOKEN_END) {
         if (rf_token_is(tokens, "#"))
             rf_error_at(tokens, "this text is not preprocessed, so it cannot have directives");
-        rf_token *end = delimit(&unit->arena, tokens);
-        rf_parser p = parser_in(unit, tokens);
+        rf_token *end = delimit(&module->arena, tokens);
+        rf_parser p = parser_in(module, tokens);
         const char *failure =
             rf_token_is(tokens, ";") ? NULL : try_parsing(external_declaration, &p);
-        if (failure) blame(unit, tokens, end, failure);
+        if (failure) blame(module, tokens, end, failure);
         tokens = end;
     }
 }
@@ -157,7 +162,7 @@ static void function_body(void *context) {
 
 void rf_parse_body(rf_function *function) {
     if (!function->body && !function->failure) {
-        rf_parser p = parser_in(function->unit, function->definition);
+        rf_parser p = parser_in(function->module, function->definition);
         p.function = function;
         p.scope = function->type->signature->scope;
         function->failure = try_parsing(function_body, &p);
@@ -170,7 +175,8 @@ void rf_parse_body(rf_function *function) {
 static const rf_token *tokens_of(rf_arena *arena, const char *text, const char *what) {
     if (strlen(text) > RF_MAX_SOURCE_BYTES)
         rf_abandon(rf_fail(RF_ERR_COMPILE, "%s is over the limit of 4 MiB; split it", what));
-    return rf_tokenize(arena, rf_clone(arena, &(rf_origin){text, what, 0}, 1, sizeof(rf_origin)));
+    return rf_tokenize(
+        arena, rf_clone(arena, &(rf_origin){.text = text, .file = what}, 1, sizeof(rf_origin)));
 }
 
 static rf_signature *operands(rf_parser *p, int count, const rf_operand_type *types) {
@@ -191,15 +197,16 @@ static rf_signature *operands(rf_parser *p, int count, const rf_operand_type *ty
     return signature;
 }
 
-rf_function *rf_parse_map(rf_arena *arena, rf_arena *lasting, rf_unit *unit, const char *expression,
-                          const char *names, int count, const rf_operand_type *types) {
-    rf_parser p = parser_in(unit, tokens_of(arena, names, "the list of operands"));
+rf_function *rf_parse_map(rf_arena *arena, rf_arena *lasting, rf_module *module,
+                          const char *expression, const char *names, int count,
+                          const rf_operand_type *types) {
+    rf_parser p = parser_in(module, tokens_of(arena, names, "the list of operands"));
     p.arena = arena, p.lasting = lasting, p.in_map = true;
     rf_parse_open_scope(&p);
     rf_ctype *type = RF_NEW(arena, rf_ctype, 1);
     *type = (rf_ctype){.kind = RF_C_FUNCTION, .signature = operands(&p, count, types)};
     p.function = RF_NEW(arena, rf_function, 1);
-    *p.function = (rf_function){.name = "map", .type = type, .unit = unit, .return_count = 1};
+    *p.function = (rf_function){.name = "map", .type = type, .module = module, .return_count = 1};
 
     p.token = tokens_of(arena, expression, "the expression");
     p.block = p.function->body = rf_parse_new_statement(&p, RF_STMT_BLOCK);

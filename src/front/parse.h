@@ -6,19 +6,20 @@
 
 // Declares what the tokens declare. Function bodies are only skipped, and a declaration that
 // cannot be read is an error only for those who use its names.
-void rf_parse_file(rf_unit *unit, rf_token *tokens);
+void rf_parse_file(rf_module *module, rf_token *tokens);
 
 void rf_parse_body(rf_function *function); // Unless that has been done.
 
 // An RF_MAP expression, as a function of its operands. Only its places are put in `lasting`.
-rf_function *rf_parse_map(rf_arena *arena, rf_arena *lasting, rf_unit *unit, const char *expression,
-                          const char *names, int count, const rf_operand_type *types);
+rf_function *rf_parse_map(rf_arena *arena, rf_arena *lasting, rf_module *module,
+                          const char *expression, const char *names, int count,
+                          const rf_operand_type *types);
 
 // ---- The rest is shared by the parser's files.
 
 typedef struct {
     rf_arena *arena, *lasting;
-    rf_unit *unit;
+    rf_module *module;
     const rf_token *token; // The next.
     rf_names *scope;
     int depth;
@@ -53,7 +54,7 @@ rf_variable *rf_parse_new_variable(rf_parser *p, const rf_token *token, const rf
 
 typedef struct {
     const rf_ctype *type; // NULL for __auto_type.
-    bool is_typedef, is_static, is_extern, is_const;
+    bool is_typedef, is_static, is_extern, is_const, is_shared;
     int64_t align;
 } rf_specifiers;
 
@@ -98,12 +99,28 @@ rf_expr *rf_parse_literal(rf_parser *p);
 
 rf_stmt *rf_parse_new_statement(rf_parser *p, rf_stmt_kind kind); // Added to the present block.
 rf_stmt *rf_parse_block(rf_parser *p);                            // Added to none.
+rf_stmt *rf_parse_for(rf_parser *p); // A block that ends with the loop.
 void rf_parse_resolve_gotos(rf_parser *p);
+
+// parse_loop.c
+
+rf_stmt *rf_parse_make_parallel(rf_parser *p, rf_stmt *whole); // Takes that block; gives the loop.
+bool rf_parse_marked_loop(rf_parser *p);                       // False if RF_PARALLEL is not here.
 
 // predefined.c: what the standard headers declare, for text that has not been through them.
 
 const rf_ctype *rf_predefined_type(const rf_token *name);
 rf_expr *rf_predefined_constant(rf_parser *p, const rf_token *name);
+
+// intrinsic.c
+
+bool rf_intrinsic_exists(const rf_token *name);
+rf_expr *rf_intrinsic_call(rf_parser *p, const rf_token *name, int count, rf_expr **arguments);
+
+// format.c
+
+const char *rf_literal_text(const rf_expr *e); // NULL unless it is a plain string.
+rf_expr *rf_typed_print(rf_parser *p, rf_expr *call);
 
 // builtin.c: <math.h>, <complex.h> and the compilers' own functions.
 

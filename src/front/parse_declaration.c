@@ -1,6 +1,8 @@
 // Declarations of variables, functions and typedefs, in a block or at file scope.
 #include "front/typing.h"
 
+enum { MAX_FIXED_BYTES = 4096 };
+
 bool rf_parse_static_assert(rf_parser *p) {
     const rf_token *at = p->token;
     if (!rf_token_among(at, "_Static_assert static_assert")) return false;
@@ -33,7 +35,7 @@ rf_variable *rf_parse_temporary(rf_parser *p, rf_expr *value) {
 // What the name means at file scope.
 static rf_symbol external(const rf_parser *p, const rf_token *name) {
     const rf_symbol *symbol =
-        rf_dict_get(&p->unit->scope.symbols, name->text, (size_t)name->length);
+        rf_dict_get(&p->module->scope.symbols, name->text, (size_t)name->length);
     return symbol ? *symbol : (rf_symbol){0};
 }
 
@@ -43,19 +45,43 @@ static rf_function *declare_function(rf_parser *p, const rf_token *name, const r
         function = RF_NEW(p->arena, rf_function, 1);
         *function = (rf_function){.name = rf_clone_text(p->arena, name->text, (size_t)name->length),
                                   .type = type,
-                                  .unit = p->unit,
-                                  .is_shipped = p->unit->shipped != NULL};
+                                  .module = p->module,
+                                  .is_shipped = p->module->is_shipped};
     }
     rf_parse_declare(p, name, (rf_symbol){.function = function});
     return function;
 }
 
-static void define_function(rf_parser *p, const rf_token *name, const rf_ctype *type) {
+static void define_function(rf_parser *p, rf_specifiers s, const rf_token *name,
+                            const rf_ctype *type) {
     if (p->function) rf_error_at(name, "devices have no nested functions; move this one out");
     rf_function *function = declare_function(p, name, type);
     if (function->definition) rf_error_at(name, "'%s' is defined twice", function->name);
     function->type = type;
     function->definition = p->token;
+    function->is_internal = s.is_static;
+}
+
+// Whether a mention of a variable only reads a number from it.
+static bool only_reads(const rf_token *name, const rf_ctype *type) {
+    const rf_token *before = name - 1, *after = name + 1;
+    for (; type->kind == RF_C_ARRAY; type = type->base, after = rf_token_skip(after))
+        if (!rf_token_is(after, "[")) return false;
+    for (; rf_token_is(before, "(") && rf_token_is(after, ")"); after++) before--;
+    return !rf_token_among(before, "& ++ -- __real__ __imag__") &&
+           !rf_token_among(after, "= += -= *= /= %= <<= >>= &= ^= |= ++ --");
+}
+
+// Programs often leave const off their parameters and tables. Bodies are not yet parsed, so this
+// goes by spelling.
+static bool is_never_changed(const rf_token *file, const rf_variable *variable) {
+    if (!rf_innermost(variable->type)->dtype || rf_size_in_bytes(variable->type) > MAX_FIXED_BYTES)
+        return false;
+    for (const rf_token *token = file; token->kind != RF_TOKEN_END; token++)
+        if (token->function && token != variable->token &&
+            rf_tokens_match(token, variable->token) && !only_reads(token, variable->type))
+            return false;
+    return true;
 }
 
 static void declare_static(rf_parser *p, rf_specifiers s, const rf_token *name,
@@ -73,6 +99,12 @@ static void declare_static(rf_parser *p, rf_specifiers s, const rf_token *name,
     if (initializes) rf_parse_initializer(p, variable);
     rf_require_storable(name, variable->type);
     variable->is_defined = true;
+    variable->is_shared = s.is_shared;
+    if (s.is_shared && initializes)
+        rf_error_at(name, "shared memory starts unset; have the threads fill it");
+    if (!p->module->file || s.is_shared || rf_innermost(type)->is_const) return;
+    variable->is_fixed = is_never_changed(p->module->file, variable);
+    if (!variable->is_fixed) variable->state_of = p->module;
 }
 
 static void declare_automatic(rf_parser *p, const rf_token *first, const rf_token *name,
@@ -109,7 +141,7 @@ static bool init_declarator(rf_parser *p, const rf_token *first, rf_specifiers s
     if (s.is_typedef) {
         rf_parse_declare(p, name, (rf_symbol){.type = type});
     } else if (type->kind == RF_C_FUNCTION && rf_parse_at(p, "{")) {
-        define_function(p, name, type);
+        define_function(p, s, name, type);
         return false;
     } else if (type->kind == RF_C_FUNCTION) {
         declare_function(p, name, type);

@@ -171,7 +171,16 @@ static rf_expr *identifier(rf_parser *p) {
     rf_expr *e = special_form(p, name);
     if (!e) e = rf_predefined_constant(p, name);
     if (e) return e;
-    if (rf_builtin_exists(p, name)) return function_name(p, name, NULL);
+    if (p->function && rf_token_among(name, "__func__ __FUNCTION__ __PRETTY_FUNCTION__"))
+        return rf_typed_string(p, name, rf_basic_type(RF_C_CHAR), p->function->name,
+                               (int64_t)strlen(p->function->name) + 1);
+    if (rf_intrinsic_exists(name) || rf_builtin_exists(p, name))
+        return function_name(p, name, NULL);
+    // A file must declare what it calls in another, and a function in RF_CODE needs no such thing.
+    rf_function *linked = p->function && (symbol || !p->module->file) && rf_token_is(name + 1, "(")
+                              ? rf_module_link(p->module, name->text, (size_t)name->length)
+                              : NULL;
+    if (linked) return function_name(p, name, linked);
     if (rf_parse_starts_type(p, name)) rf_error_at(name, "expected a value, not a type");
     rf_parse_unknown(p, name);
 }
@@ -212,8 +221,10 @@ static rf_expr *call(rf_parser *p, rf_expr *callee) {
     int count;
     rf_expr **values = arguments(p, &count);
     rf_parse_expect(p, ")");
-    return callee->function ? rf_typed_call(p, callee->token, callee->function, count, values)
-                            : rf_builtin_call(p, callee->token, false, count, values);
+    if (callee->function) return rf_typed_call(p, callee->token, callee->function, count, values);
+    return rf_intrinsic_exists(callee->token)
+               ? rf_intrinsic_call(p, callee->token, count, values)
+               : rf_builtin_call(p, callee->token, false, count, values);
 }
 
 static rf_expr *step(rf_parser *p, const rf_token *at, rf_expr *e) {

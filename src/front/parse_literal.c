@@ -166,11 +166,7 @@ static rf_expr *string(rf_parser *p) {
     while (p->token->kind == RF_TOKEN_STRING) unquote(p->arena, p->token++, size, &units);
     char *bytes = rf_alloc(p->arena, (size_t)units.count + 1, size);
     for (int i = 0; i < units.count; i++) memcpy(bytes + (size_t)i * size, &units.at[i], size);
-    rf_variable *variable =
-        rf_parse_new_variable(p, first, rf_array_type(p->arena, first, type, units.count + 1));
-    variable->is_static = variable->is_defined = true;
-    variable->bytes = bytes;
-    return rf_typed_variable(p, first, variable);
+    return rf_typed_string(p, first, type, bytes, units.count + 1);
 }
 
 rf_expr *rf_parse_literal(rf_parser *p) {

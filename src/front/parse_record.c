@@ -67,7 +67,7 @@ const rf_ctype *rf_parse_record(rf_parser *p) {
     if (!tag && !rf_parse_at(p, "{")) rf_parse_expected(p, "a tag or '{'");
     const rf_ctype *type = tag ? find_tag(p, tag, rf_token_among(p->token, "{ ;")) : NULL;
     bool is_lost = tag && (!type || (type->record && !type->record->is_complete)) &&
-                   rf_dict_get(&p->unit->failures, tag->text, (size_t)tag->length);
+                   rf_dict_get(&p->module->failures, tag->text, (size_t)tag->length);
     if (is_lost && !rf_parse_at(p, "{")) rf_parse_unknown(p, tag);
     if (!type) {
         rf_record *record = RF_NEW(p->arena, rf_record, 1);

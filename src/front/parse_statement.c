@@ -225,9 +225,12 @@ static void for_contents(rf_parser *p) {
     finish(p, s);
 }
 
-static void for_statement(rf_parser *p) {
-    fill(p, rf_parse_new_statement(p, RF_STMT_BLOCK), for_contents);
+rf_stmt *rf_parse_for(rf_parser *p) {
+    if (!rf_parse_at(p, "for")) rf_parse_expected(p, "a for loop");
+    return fill(p, rf_parse_new_statement(p, RF_STMT_BLOCK), for_contents);
 }
+
+static void for_statement(rf_parser *p) { rf_parse_for(p); }
 
 static void block_statement(rf_parser *p) {
     fill(p, rf_parse_new_statement(p, RF_STMT_BLOCK), compound);
@@ -288,6 +291,7 @@ static void statement(rf_parser *p) {
         {"return", return_statement}};
     while (label(p) || hint(p))
         if (rf_parse_at(p, "}")) return;
+    if (rf_parse_marked_loop(p)) return;
     for (int i = 0; i < RF_LEN(kinds); i++) {
         if (rf_parse_at(p, kinds[i].first)) {
             kinds[i].parse(p);

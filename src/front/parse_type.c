@@ -159,7 +159,9 @@ static bool modifier(rf_parser *p, rf_specifiers *s) {
     if (rf_parse_accept(p, "extern")) return s->is_extern = true;
     if (rf_token_among(p->token, idle_specifiers)) return p->token++;
     if (!rf_token_among(p->token, attribute_words)) return qualifier(p, &s->is_const);
+    const rf_token *token = p->token;
     s->align = larger(s->align, rf_parse_attributes(p));
+    for (; token < p->token; token++) s->is_shared |= rf_token_is(token, "rf_shared_");
     return true;
 }
 
@@ -212,9 +214,10 @@ static rf_variable *parameter(rf_parser *p) {
     const rf_token *first = p->token, *name = NULL;
     const rf_ctype *type = rf_parse_declarator(p, specified_type(p), &name);
     rf_parse_attributes(p);
-    if (type->kind == RF_C_ARRAY || type->kind == RF_C_FUNCTION)
-        type = rf_pointer_type(p->arena, first, type->kind == RF_C_ARRAY ? type->base : type);
     rf_variable *variable = rf_parse_new_variable(p, name ? name : first, type);
+    if (type->kind == RF_C_ARRAY) variable->declared = type;
+    if (type->kind == RF_C_ARRAY || type->kind == RF_C_FUNCTION)
+        variable->type = rf_pointer_type(p->arena, first, variable->declared ? type->base : type);
     if (name) rf_parse_declare(p, name, (rf_symbol){.variable = variable});
     return variable;
 }

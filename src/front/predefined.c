@@ -22,8 +22,8 @@ const rf_ctype *rf_predefined_type(const rf_token *name) {
         {"int_fast16_t int_fast32_t", sizeof(int_fast32_t) == 8 ? RF_C_LONG : RF_C_INT},
         {"uint_fast16_t uint_fast32_t", sizeof(int_fast32_t) == 8 ? RF_C_ULONG : RF_C_UINT},
         {"wchar_t", WCHAR_MIN < 0 ? RF_C_INT : RF_C_UINT},
-        {"_Float16 __fp16", RF_C_HALF},
-        {"__bf16", RF_C_BFLOAT},
+        {"_Float16 __fp16 rf_half", RF_C_HALF},
+        {"__bf16 rf_bfloat16", RF_C_BFLOAT},
         {"float_t", RF_C_FLOAT},
         {"double_t", RF_C_DOUBLE},
     };
@@ -75,7 +75,9 @@ static rf_expr *find_constant(rf_parser *p, const rf_token *name) {
     if (rf_token_among(name, "true false"))
         return rf_typed_integer(p, name, p->in_map ? RF_C_BOOL : RF_C_INT,
                                 rf_token_is(name, "true"));
-    if (rf_token_is(name, "NULL"))
+    if (rf_token_among(name, "rf_on_device_ rf_shared_"))
+        return rf_typed_integer(p, name, RF_C_INT, 1);
+    if (rf_token_among(name, "NULL stdout stderr"))
         return rf_typed_cast(p, rf_typed_integer(p, name, RF_C_INT, 0),
                              rf_pointer_type(p->arena, name, rf_basic_type(RF_C_VOID)));
     if (rf_token_among(name, "I _Complex_I")) {

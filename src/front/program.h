@@ -27,7 +27,7 @@ typedef enum {
     RF_FROM_STATIC,     // A mutable variable of the unit, or one member of it.
     RF_FROM_TEMPORARY,  // Memory from malloc or a local of variable length; it starts unset.
     RF_FROM_LENGTH      // One int64. Storing a count there allocates the next global, a temporary.
-} rf_origin;
+} rf_binding_origin;
 
 enum { RF_UNDECLARED = -1 };
 
@@ -47,7 +47,7 @@ typedef struct {
 // what it points to, and has no extents. The numbers in a struct that is passed by value are
 // params; its arrays may be either.
 typedef struct {
-    rf_origin origin;
+    rf_binding_origin origin;
     const char *name; // For messages: "a", "a.mass".
     rf_dtype type;    // Of the elements as C has them, so it may be complex.
 

@@ -11,25 +11,76 @@
 // Other slots are the real types.
 enum { RF_SLOT_WHICH = RF_DTYPE_END, RF_SLOT_OFFSET, RF_SLOT_COUNT };
 
+enum { RF_MAX_AUTOMATIC_BYTES = 256 << 10 };
+
+typedef enum {
+    RF_STORAGE_PRIVATE,
+    RF_STORAGE_CONSTANT,
+    RF_STORAGE_SHARED,
+    RF_STORAGE_BOUND,     // A global, with numbers of one type from the caller.
+    RF_STORAGE_TEMPORARY, // Globals whose length is found at run time.
+
+    // These have no objects.
+    RF_STORAGE_TABLE,   // Structs, each of whose members is in one of `columns`.
+    RF_STORAGE_ROWS,    // Pointers into `inner`, `row_length` apart. With none, there is only one.
+    RF_STORAGE_REDUCED, // `inner` in a reduction: it reads as the identity, and stores combine.
+    RF_STORAGE_REFUSED  // Any use is an error.
+} rf_storage_kind;
+
 struct rf_storage {
     int number;
+    rf_storage_kind kind;
     const char *name;
-    const rf_ctype *type;
+    const rf_ctype *type; // void in memory from malloc, until it is cast.
     int64_t bytes;
-    bool is_constant, is_sealed, is_packed;
+    bool is_sealed, is_packed;
     rf_targets pointees;             // Of all the pointers in it.
     const rf_func *pointees_read_in; // The latest attempt that relied on them.
     char *images[3];                 // Of a constant: its numbers, and the halves of its pointers.
     const rf_func *owner;            // Of the objects.
     rf_object *objects[RF_SLOT_COUNT];
+
+    const rf_func *made_by; // The latest attempt to reach it.
+    rf_threading made_in;
+    bool is_sized_late; // From malloc, or of variable length.
+    bool is_contended;  // A private one that threads change atomically.
+    rf_binding binding;
+    uint32_t slots;     // Of one that is sized late: a bit for each that is used.
+    rf_object *is_live; // Of one from malloc.
+    rf_storage **columns, *inner;
+    rf_instr *row_length;
+    const rf_clause *reduction;
+    const char *refusal;
 };
 
+// The first is for what is made once. The second gives the storage that earlier attempts made at
+// this point, if there were any.
+rf_storage *rf_storage_new(rf_lowerer *l, rf_storage fresh);
+rf_storage *rf_storage_in_turn(rf_lowerer *l, rf_storage fresh);
+
 rf_dtype rf_slot_type(int slot);
+int64_t rf_slot_bytes(int slot);
 rf_dtype rf_word_type(const rf_ctype *type); // What it is packed into.
-bool rf_storage_holds(const rf_storage *storage, int slot, const rf_instr *index);
-rf_instr *rf_storage_load(rf_lowerer *l, rf_storage *storage, int slot, rf_instr *index);
-void rf_storage_store(rf_lowerer *l, const rf_token *at, rf_storage *storage, int slot,
-                      rf_instr *index, rf_instr *value);
-void rf_storage_pack(rf_lowerer *l, rf_storage *storage);
+rf_object *rf_storage_object(rf_lowerer *l, rf_storage *storage, int slot);
+void rf_storage_pack(rf_lowerer *l, const rf_token *at, rf_storage *storage);
+
+// One slot of one storage.
+typedef struct {
+    const rf_token *token;
+    rf_storage *storage;
+    int slot;
+    rf_instr *index;
+} rf_spot;
+
+bool rf_spot_exists(const rf_spot *spot);
+void rf_spot_require_writable(const rf_spot *spot);
+rf_instr *rf_spot_load(rf_lowerer *l, const rf_spot *spot);
+void rf_spot_store(rf_lowerer *l, const rf_spot *spot, rf_instr *value);
+rf_instr *rf_spot_update(rf_lowerer *l, const rf_spot *spot, const rf_update *update);
+
+// Calls `access` on whichever spot the address means, and gives what that gives.
+typedef rf_instr *rf_access(rf_lowerer *l, const rf_spot *spot, const void *context);
+rf_instr *rf_memory_access(rf_lowerer *l, const rf_lvalue *object, int slot, bool writes,
+                           rf_access *access, const void *context);
 
 #endif

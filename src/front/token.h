@@ -44,6 +44,10 @@ static inline bool rf_token_is(const rf_token *token, const char *spelling) {
            !memcmp(token->text, spelling, (size_t)token->length);
 }
 
+static inline bool rf_tokens_match(const rf_token *a, const rf_token *b) {
+    return a->length == b->length && !memcmp(a->text, b->text, (size_t)a->length);
+}
+
 // Whether it is among words that are separated by single spaces.
 bool rf_token_among(const rf_token *token, const char *words);
 

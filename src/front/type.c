@@ -37,14 +37,14 @@ const rf_ctype *rf_ctype_of(rf_dtype dtype) {
     return type;
 }
 
-static bool is_long_double(const rf_ctype *type) {
+bool rf_is_long_double(const rf_ctype *type) {
     return type->kind == RF_C_LONG_DOUBLE || type->kind == RF_C_COMPLEX_LONG_DOUBLE;
 }
 
 static int64_t round_up(int64_t n, int64_t step) { return (n + step - 1) / step * step; }
 
 int64_t rf_size_in_bytes(const rf_ctype *type) {
-    if (is_long_double(type)) return rf_part_count(type->dtype) * (int64_t)sizeof(long double);
+    if (rf_is_long_double(type)) return rf_part_count(type->dtype) * (int64_t)sizeof(long double);
     switch (type->kind) {
     case RF_C_POINTER: return POINTER_BYTES;
     case RF_C_ARRAY: return type->count > 0 ? type->count * rf_size_in_bytes(type->base) : 0;
@@ -69,6 +69,11 @@ bool rf_has_pointers(const rf_ctype *type) {
     return type->kind == RF_C_POINTER || (type->record && type->record->has_pointers);
 }
 
+bool rf_has_overlaps(const rf_ctype *type) {
+    const rf_record *record = rf_innermost(type)->record;
+    return record && record->overlaps;
+}
+
 bool rf_has_variable_size(const rf_ctype *type) {
     return type->kind == RF_C_ARRAY && (type->extent || rf_has_variable_size(type->base));
 }
@@ -77,7 +82,7 @@ void rf_require_storable(const rf_token *at, const rf_ctype *type) {
     if (type->kind == RF_C_ARRAY && type->count == RF_UNKNOWN_COUNT && !type->extent)
         rf_error_at(at, "the size of this array is not known; declare it");
     type = rf_innermost(type);
-    if (is_long_double(type)) rf_error_at(at, "devices have no long double; use double");
+    if (rf_is_long_double(type)) rf_error_at(at, "devices have no long double; use double");
     if (type->kind == RF_C_VOID || type->kind == RF_C_FUNCTION)
         rf_error_at(at, "void and functions are not objects, and have no size");
     if (type->record && !type->record->is_complete)

@@ -92,6 +92,8 @@ const rf_member *rf_record_find(const rf_record *record, const rf_token *name);
 int64_t rf_size_in_bytes(const rf_ctype *type); // 0 if incomplete or variable.
 int64_t rf_alignment(const rf_ctype *type);
 void rf_require_storable(const rf_token *at, const rf_ctype *type);
+bool rf_is_long_double(const rf_ctype *type);
+bool rf_has_overlaps(const rf_ctype *type);
 bool rf_has_pointers(const rf_ctype *type);
 bool rf_has_variable_size(const rf_ctype *type);
 const rf_ctype *rf_innermost(const rf_ctype *type); // Under all array types.

@@ -33,6 +33,14 @@ rf_expr *rf_typed_variable(rf_parser *p, const rf_token *at, rf_variable *variab
     return e;
 }
 
+rf_expr *rf_typed_string(rf_parser *p, const rf_token *at, const rf_ctype *unit, const void *bytes,
+                         int64_t count) {
+    rf_variable *variable = rf_parse_new_variable(p, at, rf_array_type(p->arena, at, unit, count));
+    variable->is_static = variable->is_defined = true;
+    variable->bytes = bytes;
+    return rf_typed_variable(p, at, variable);
+}
+
 rf_expr *rf_typed_value(rf_parser *p, rf_expr *e) {
     if (e->kind == RF_EXPR_FUNCTION)
         rf_error_at(e->token, "devices have no function pointers; call the function by its name, "

@@ -10,6 +10,8 @@ rf_expr *rf_typed_node(rf_parser *p, rf_expr_kind kind, const rf_token *at, cons
 rf_expr *rf_typed_integer(rf_parser *p, const rf_token *at, rf_ckind kind, int64_t value);
 rf_expr *rf_typed_float(rf_parser *p, const rf_token *at, rf_ckind kind, double value);
 rf_expr *rf_typed_variable(rf_parser *p, const rf_token *at, rf_variable *variable);
+rf_expr *rf_typed_string(rf_parser *p, const rf_token *at, const rf_ctype *unit, const void *bytes,
+                         int64_t count);
 
 // ---- Conversions
 

@@ -148,6 +148,7 @@ rf_expr *rf_typed_call(rf_parser *p, const rf_token *at, rf_function *function, 
     if (result->kind != RF_C_VOID) rf_require_storable(at, result);
     rf_expr *e = rf_typed_node(p, RF_EXPR_CALL, at, result, NULL, NULL);
     e->function = function;
+    e->argument_count = count;
     e->arguments = RF_NEW(p->arena, rf_expr *, (size_t)count);
     for (int i = 0; i < count; i++) {
         const rf_variable *param = signature->params.at[i];

@@ -3,37 +3,75 @@
 #include <stdlib.h>
 
 #include "front/parse.h"
+#include "front/preprocess.h"
 
-struct rf_piece {
+typedef struct piece piece;
+struct piece {
     rf_origin origin;
     int order;
-    rf_piece *next;
+    piece *next;
 };
 
-// Units live as long as the process, since the places in IR point into them.
+struct rf_unit {
+    rf_arena arena;
+    rf_module *modules[RF_DTYPE_END];
+    rf_unit *next;
+
+    piece *pieces; // In rising order.
+    size_t bytes;
+    const char *failure;
+    const char *shipped; // The source, if it ships with Rafter.
+    uint64_t version;
+    RF_LIST(rf_unit *) files; // The latest comes last.
+
+    // Of an included file.
+    rf_unit *includer;
+    const char *path;
+    rf_token *tokens;
+    rf_dict states;
+};
+
+// These live as long as the process, since the places in IR point into them.
 static rf_unit *units;
+static rf_module *modules;
+
+static void *lasting(size_t size) {
+    void *memory = calloc(1, size);
+    if (!memory) rf_abandon(rf_out_of_memory());
+    return memory;
+}
 
 static rf_unit *new_unit(void) {
-    rf_unit *unit = calloc(1, sizeof *unit);
-    if (!unit) rf_abandon(rf_out_of_memory());
+    rf_unit *unit = lasting(sizeof *unit);
     unit->next = units;
     return units = unit;
 }
 
-static void add_piece(rf_unit *unit, rf_piece piece) {
-    rf_piece **link = &unit->unread;
-    while (*link && (*link)->order <= piece.order) link = &(*link)->next;
-    piece.next = *link;
-    *link = rf_clone(&unit->arena, &piece, 1, sizeof piece);
+static const char *copy_of(rf_arena *arena, const char *text) {
+    return rf_clone_text(arena, text, strlen(text));
 }
 
-static void fail_with(rf_unit *unit) {
-    unit->failure = rf_clone_text(&unit->arena, rf_failure_text(), strlen(rf_failure_text()));
+// Any function may call one that has changed, so all are read afresh.
+static void note_change(rf_unit *unit) {
+    unit->version++;
+    memset(unit->modules, 0, sizeof unit->modules);
+    for (int i = 0; i < unit->files.count; i++) note_change(unit->files.at[i]);
+}
+
+uint64_t rf_unit_version(const rf_unit *unit) { return unit ? unit->version : 0; }
+
+// ---- Adding source
+
+static void add_piece(rf_unit *unit, piece added) {
+    piece **link = &unit->pieces;
+    while (*link && (*link)->order <= added.order) link = &(*link)->next;
+    added.next = *link;
+    *link = rf_clone(&unit->arena, &added, 1, sizeof added);
 }
 
 typedef struct {
     rf_unit **unit;
-    rf_piece piece;
+    piece piece;
 } addition;
 
 static void add(void *context) {
@@ -41,65 +79,155 @@ static void add(void *context) {
     if (!*job->unit) *job->unit = new_unit();
     rf_unit *unit = *job->unit;
     rf_origin *origin = &job->piece.origin;
-    size_t length = strlen(origin->text);
-    unit->bytes += length;
+    note_change(unit);
+    unit->bytes += strlen(origin->text);
     if (unit->bytes > RF_MAX_SOURCE_BYTES) {
         rf_fail(RF_ERR_COMPILE,
                 "%s:%d: the device code of this source file is over the limit of 4 MiB; split it "
                 "among several, or pass large tables as arrays",
                 origin->file, origin->line);
-        fail_with(unit);
+        unit->failure = copy_of(&unit->arena, rf_failure_text());
         rf_abandon(RF_ERR_COMPILE);
     }
-    origin->text = rf_clone_text(&unit->arena, origin->text, length);
-    origin->file = rf_clone_text(&unit->arena, origin->file, strlen(origin->file));
+    origin->text = copy_of(&unit->arena, origin->text);
+    origin->file = copy_of(&unit->arena, origin->file);
     add_piece(unit, job->piece);
 }
 
 rf_status rf_unit_add(rf_unit **unit, const char *source, const char *file, int line, int order) {
-    return rf_attempt(add, &(addition){unit, {{source, file, line}, order, NULL}});
+    piece added = {{.text = source, .file = file, .line = line}, order, NULL};
+    return rf_attempt(add, &(addition){unit, added});
 }
 
-static void read_piece(void *context) {
-    rf_unit *unit = context;
-    rf_parse_file(unit, rf_tokenize(&unit->arena, &unit->unread->origin));
-    unit->unread = unit->unread->next;
+typedef struct {
+    rf_unit **unit;
+    const char *path;
+    rf_arena kept, scratch;
+} inclusion;
+
+static bool reads_the_same(const rf_token *a, const rf_token *b) {
+    for (; rf_tokens_match(a, b) && a->line == b->line; a++, b++)
+        if (a->kind == RF_TOKEN_END) return true;
+    return false;
 }
 
-void rf_unit_read(rf_unit *unit) {
-    while (unit->unread && !unit->failure) {
-        rf_status status = rf_attempt(read_piece, unit);
-        if (status == RF_ERR_COMPILE)
-            fail_with(unit);
-        else if (status != RF_OK)
-            rf_abandon(status);
+static void include(void *context) {
+    inclusion *job = context;
+    if (!*job->unit) *job->unit = new_unit();
+    rf_unit *unit = *job->unit;
+    rf_token *tokens = rf_preprocess(&job->kept, &job->scratch, job->path);
+    int i = 0, count = unit->files.count;
+    while (i < count && strcmp(unit->files.at[i]->path, job->path) != 0) i++;
+    rf_unit *file = i < count ? unit->files.at[i] : NULL;
+    if (!file || !reads_the_same(file->tokens, tokens)) {
+        const char *path = copy_of(&job->kept, job->path);
+        file = new_unit();
+        file->includer = unit, file->path = path, file->tokens = tokens, file->arena = job->kept;
+        job->kept = (rf_arena){0};
+    } else if (i == count - 1) {
+        return;
     }
-    if (unit->failure) rf_abandon(rf_fail(RF_ERR_COMPILE, "%s", unit->failure));
+    if (i == count) RF_PUSH(&unit->arena, unit->files, file);
+    for (; i + 1 < unit->files.count; i++) unit->files.at[i] = unit->files.at[i + 1];
+    unit->files.at[i] = file;
+    note_change(unit);
 }
 
-static void define_type(rf_unit *unit, const char *name, const rf_ctype *type) {
-    rf_symbol *symbol = rf_clone(&unit->arena, &(rf_symbol){.type = type}, 1, sizeof *symbol);
-    rf_dict_set(&unit->scope.symbols, &unit->arena, name, strlen(name), symbol);
+rf_status rf_unit_include(rf_unit **unit, const char *path) {
+    inclusion job = {.unit = unit, .path = path};
+    rf_status status = rf_attempt(include, &job);
+    rf_arena_free(&job.kept);
+    rf_arena_free(&job.scratch);
+    return status;
 }
 
-static rf_unit *shipped_unit(const char *source, rf_dtype elem) {
-    for (rf_unit *unit = units; unit; unit = unit->next)
-        if (unit->shipped == source && unit->elem == elem) return unit;
-    rf_unit *unit = new_unit();
-    define_type(unit, "rf_elem", rf_ctype_of(elem));
-    define_type(unit, "rf_complex_elem", rf_complex_type(rf_ctype_of(elem)));
-    add_piece(unit, (rf_piece){.origin = {source, "Rafter's kernels", 1}});
-    unit->shipped = source;
-    unit->elem = elem;
-    return unit;
+// ---- Reading it
+
+static void define_type(rf_module *module, const char *name, const rf_ctype *type) {
+    rf_symbol *symbol = rf_clone(&module->arena, &(rf_symbol){.type = type}, 1, sizeof *symbol);
+    rf_dict_set(&module->scope.symbols, &module->arena, name, strlen(name), symbol);
+}
+
+static void declare_all(void *context) {
+    rf_module *module = context;
+    define_type(module, "rf_elem", rf_ctype_of(module->elem));
+    if (module->is_shipped)
+        define_type(module, "rf_complex_elem", rf_complex_type(rf_ctype_of(module->elem)));
+    for (const piece *p = module->unit->pieces; p; p = p->next)
+        rf_parse_file(module, rf_tokenize(&module->arena, &p->origin));
+    if (module->file) rf_parse_file(module, module->unit->tokens);
+}
+
+static rf_module *module_of(rf_unit *unit, rf_dtype elem) {
+    if (unit->modules[elem]) return unit->modules[elem];
+    rf_module *module = lasting(sizeof *module);
+    *module = (rf_module){.unit = unit,
+                          .elem = elem,
+                          .is_shipped = unit->shipped != NULL,
+                          .file = unit->tokens,
+                          .failure = unit->failure,
+                          .next = modules};
+    modules = module;
+    rf_status status = module->failure ? RF_OK : rf_attempt(declare_all, module);
+    if (status == RF_ERR_COMPILE)
+        module->failure = copy_of(&module->arena, rf_failure_text());
+    else if (status != RF_OK)
+        rf_abandon(status);
+    return unit->modules[elem] = module;
+}
+
+rf_module *rf_unit_read(rf_unit *unit, rf_dtype elem) {
+    static rf_unit empty;
+    rf_module *module = module_of(unit ? unit : &empty, elem);
+    if (module->failure) rf_abandon(rf_fail(RF_ERR_COMPILE, "%s", module->failure));
+    return module;
+}
+
+static rf_function *defined_in(const rf_module *module, const char *name, size_t length) {
+    const rf_symbol *symbol = rf_dict_get(&module->scope.symbols, name, length);
+    return symbol && symbol->function && symbol->function->definition ? symbol->function : NULL;
+}
+
+// A definition that could not be read is not passed over in favour of an older one.
+static void require_readable(const rf_module *module, const char *name, size_t length) {
+    const char *failure = rf_dict_get(&module->failures, name, length);
+    if (failure) rf_abandon(rf_fail(RF_ERR_COMPILE, "%s", failure));
+}
+
+rf_function *rf_module_link(const rf_module *module, const char *name, size_t length) {
+    rf_unit *own = module->file ? module->unit->includer : module->unit;
+    for (int i = own->files.count; i >= 0; i--) {
+        const rf_module *other =
+            rf_unit_read(i == own->files.count ? own : own->files.at[i], module->elem);
+        rf_function *function = defined_in(other, name, length);
+        if (function && !(module->file && function->is_internal)) return function;
+        if (!function) require_readable(other, name, length);
+    }
+    return NULL;
+}
+
+rf_static *rf_module_state(const rf_module *module, const rf_variable *variable,
+                           const rf_binding *binding, rf_static fresh) {
+    rf_unit *file = module->unit;
+    rf_text key = {.arena = &file->arena};
+    rf_text_printf(&key, "%td %d %s", variable->token - file->tokens, binding->type, binding->name);
+    rf_static *state = rf_dict_get(&file->states, key.data, key.length);
+    if (state) return state;
+    if (fresh.initial)
+        fresh.initial = rf_clone(&file->arena, fresh.initial, (size_t)fresh.count,
+                                 rf_dtype_size(binding->type));
+    state = rf_clone(&file->arena, &fresh, 1, sizeof fresh);
+    rf_dict_set(&file->states, &file->arena, key.data, key.length, state);
+    return state;
 }
 
 rf_function *rf_shipped_function(const char *source, const char *name, rf_dtype elem) {
-    rf_unit *unit = shipped_unit(source, elem);
-    rf_unit_read(unit);
-    const rf_symbol *symbol = rf_dict_get(&unit->scope.symbols, name, strlen(name));
-    if (symbol && symbol->function && symbol->function->definition) return symbol->function;
-    const char *failure = rf_dict_get(&unit->failures, name, strlen(name));
-    if (failure) rf_abandon(rf_fail(RF_ERR_COMPILE, "%s", failure));
-    return NULL;
+    rf_unit *unit = units;
+    while (unit && unit->shipped != source) unit = unit->next;
+    if (!unit) {
+        unit = new_unit();
+        add_piece(unit, (piece){.origin = {.text = source, .file = "Rafter's kernels", .line = 1}});
+        unit->shipped = source;
+    }
+    return rf_module_link(rf_unit_read(unit, elem), name, strlen(name));
 }

@@ -3,6 +3,7 @@
 #define RF_FRONT_UNIT_H
 
 #include "front/ast.h"
+#include "front/program.h"
 
 // What a name means. One member is set.
 typedef struct {
@@ -18,21 +19,30 @@ struct rf_names {
     rf_dict symbols, tags;
 };
 
-typedef struct rf_piece rf_piece;
-
-struct rf_unit {
+// What a unit declares, with one type for rf_elem. Each included file is a unit of its own.
+struct rf_module {
     rf_arena arena;
-    rf_piece *unread; // In rising order.
-    size_t bytes;
+    rf_unit *unit;
+    rf_dtype elem;
+    bool is_shipped;
+    const rf_token *file;    // All its tokens, if it is an included file.
+    const rf_token *packing; // The `#pragma pack` that is in force.
     rf_names scope;
     rf_dict failures;    // By name: why a declaration that mentions it could not be read.
-    const char *failure; // Why a whole piece could not.
-    const char *shipped; // The source, if it ships with Rafter.
-    rf_dtype elem;
-    rf_unit *next;
+    const char *failure; // Why none of it could.
+    rf_module *next;
 };
 
-void rf_unit_read(rf_unit *unit);
+rf_module *rf_unit_read(rf_unit *unit, rf_dtype elem); // unit may be NULL.
+uint64_t rf_unit_version(const rf_unit *unit);         // Changes whenever a name's meaning may.
+
+// The function that is defined under that name in the module's RF_CODE or, failing that, in the
+// latest of the files included with it; or NULL. One file does not see another's static functions.
+rf_function *rf_module_link(const rf_module *module, const char *name, size_t length);
+
+// What lasts of a file's variable, or of the part of it that the binding names.
+rf_static *rf_module_state(const rf_module *module, const rf_variable *variable,
+                           const rf_binding *binding, rf_static fresh);
 
 // The function that a shipped source defines under that name, or NULL.
 rf_function *rf_shipped_function(const char *source, const char *name, rf_dtype elem);

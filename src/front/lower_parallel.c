@@ -1,0 +1,244 @@
+// Parallel loops, and the copies of variables that their clauses ask for.
+//
+// Each trip counts as a thread. A parallel region is run by a team of one, outside its loops.
+#include <math.h>
+
+#include "front/storage.h"
+
+// ---- Clauses
+
+rf_number rf_clause_identity(rf_builder *b, const rf_clause *clause, rf_dtype type) {
+    rf_op op = clause->op;
+    if (clause->is_logical) return rf_number_const(b, type, op == RF_OP_MIN);
+    if (op != RF_OP_MIN && op != RF_OP_MAX && op != RF_OP_AND)
+        return rf_number_const(b, type, op == RF_OP_MUL ? 1 : -0.0);
+    rf_instr *value = op == RF_OP_AND || type == RF_BOOL
+                          ? rf_ir_int(b, type, -(op != RF_OP_MAX))
+                          : rf_ir_float(b, type, op == RF_OP_MIN ? INFINITY : -INFINITY);
+    return (rf_number){type, {value}};
+}
+
+// A loop that compares with < or > passes over NaN.
+rf_op rf_clause_op(const rf_clause *clause, rf_dtype type) {
+    if (rf_is_float(type) && clause->op == RF_OP_MIN) return RF_OP_FMIN;
+    return rf_is_float(type) && clause->op == RF_OP_MAX ? RF_OP_FMAX : clause->op;
+}
+
+rf_number rf_clause_term(rf_builder *b, const rf_clause *clause, rf_number x) {
+    return clause->is_logical ? rf_number_cast(b, rf_number_cast(b, x, RF_BOOL), x.type) : x;
+}
+
+static rf_storage *reduced(rf_lowerer *l, const rf_clause *clause, rf_storage *whole) {
+    if (whole->kind == RF_STORAGE_REDUCED) return whole;
+    const void *key[] = {whole, clause};
+    rf_storage *view = rf_dict_get(&l->findings->statics, key, sizeof key);
+    if (view) return view;
+    view = rf_storage_new(l, (rf_storage){.kind = RF_STORAGE_REDUCED,
+                                          .name = whole->name,
+                                          .type = whole->type,
+                                          .inner = whole,
+                                          .reduction = clause});
+    rf_dict_set(&l->findings->statics, l->findings->arena, key, sizeof key, view);
+    return view;
+}
+
+static rf_address reduced_address(rf_lowerer *l, const rf_clause *clause, rf_address whole) {
+    rf_address view = {rf_ir_int(&l->b, RF_I32, 0), whole.offset, {0}};
+    for (int i = 0; i < whole.targets.count; i++)
+        rf_memory_redirect(l, clause->name->token, &view, whole, i,
+                           reduced(l, clause, whole.targets.at[i]));
+    return view;
+}
+
+static rf_lvalue object_named(rf_lowerer *l, const rf_expr *name) {
+    return (rf_lvalue){name->token, name->type, NULL, rf_lower_variable_address(l, name)};
+}
+
+// Gives the name a new storage, and gives its old meaning.
+static const rf_meaning *replace(rf_lowerer *l, const rf_expr *name, const rf_datum *value) {
+    rf_address fresh = rf_lower_allocate(l, name->variable, value == NULL);
+    if (value) rf_memory_store(l, &(rf_lvalue){name->token, name->type, NULL, fresh}, value);
+    return rf_lower_rebind(l, name->variable, &(rf_meaning){.datum.address = fresh});
+}
+
+static const rf_meaning *open_clause(rf_lowerer *l, const rf_clause *clause) {
+    const rf_expr *name = clause->name;
+    if (clause->kind == RF_CLAUSE_PRIVATE) return replace(l, name, NULL);
+    if (clause->kind == RF_CLAUSE_TERM)
+        return replace(l, name,
+                       &(rf_datum){.number = rf_clause_identity(&l->b, clause, name->type->dtype)});
+    rf_datum value = rf_lower_value(l, name);
+    if (clause->kind == RF_CLAUSE_TOTAL) value.number = rf_clause_term(&l->b, clause, value.number);
+    if (clause->kind != RF_CLAUSE_SECTION) return replace(l, name, &value);
+    value.address = reduced_address(l, clause, value.address);
+    return name->type->kind == RF_C_POINTER
+               ? replace(l, name, &value)
+               : rf_lower_rebind(l, name->variable, &(rf_meaning){.datum = value});
+}
+
+static void close_clause(rf_lowerer *l, const rf_clause *clause, const rf_meaning *outer) {
+    bool is_kept = clause->kind == RF_CLAUSE_TERM || clause->kind == RF_CLAUSE_TOTAL;
+    rf_datum value = is_kept ? rf_lower_value(l, clause->name) : (rf_datum){0};
+    rf_lower_rebind(l, clause->name->variable, outer);
+    if (!is_kept) return;
+    rf_lvalue total = object_named(l, clause->name);
+    if (clause->kind == RF_CLAUSE_TERM) {
+        rf_number both[] = {rf_memory_load(l, &total).number,
+                            rf_clause_term(&l->b, clause, value.number)};
+        value.number = rf_number_apply(&l->b, rf_clause_op(clause, both[0].type), both);
+    }
+    rf_memory_store(l, &total, &value);
+}
+
+static const rf_meaning **open_clauses(rf_lowerer *l, const rf_clauses *clauses) {
+    const rf_meaning **outer = RF_NEW(l->b.arena, const rf_meaning *, (size_t)clauses->count);
+    for (int i = 0; i < clauses->count; i++) outer[i] = open_clause(l, &clauses->at[i]);
+    return outer;
+}
+
+static void close_clauses(rf_lowerer *l, const rf_clauses *clauses, const rf_meaning **outer) {
+    for (int i = clauses->count - 1; i >= 0; i--) close_clause(l, &clauses->at[i], outer[i]);
+}
+
+void rf_lower_team(rf_lowerer *l, const rf_stmt *s) {
+    rf_threading around = l->threading;
+    l->threading.in_team = true;
+    const rf_meaning **outer = open_clauses(l, &s->within);
+    rf_lower_statement(l, s->body);
+    l->threading = around;
+    close_clauses(l, &s->within, outer);
+}
+
+// ---- Loops
+
+// A loop's values, in its counter's promoted type. A pointer counts by its offset.
+typedef struct {
+    rf_datum start;
+    rf_instr *first, *end; // The counter stops short of the end.
+    rf_instr *step;        // Positive.
+    rf_instr *runs;        // There is at least one trip.
+    bool rises;
+} course;
+
+static rf_instr *position_of(rf_datum value) {
+    return value.number.type ? value.number.part[0] : value.address.offset;
+}
+
+static rf_dtype with_sign(rf_dtype type, bool is_signed) {
+    return rf_integer_type(rf_dtype_size(type), is_signed);
+}
+
+static void find_step(rf_lowerer *l, const rf_stmt *s, course *c) {
+    rf_builder *b = &l->b;
+    const rf_range *range = s->range;
+    rf_dtype type = with_sign(c->first->type, true);
+    rf_instr *step = rf_ir_cast(b, rf_lower_real(l, range->stride), type);
+    if (range->subtracts) step = rf_ir_op(b, NEG, step);
+    c->rises = range->rises;
+    if (range->test == RF_OP_NE) {
+        if (!rf_ir_is_const(step))
+            rf_error_at(s->step->token, "with != the step must be a constant; test with < or >");
+        c->rises = rf_scalar_to_int(type, step->bits) > 0;
+    }
+    c->step = c->rises ? step : rf_ir_op(b, NEG, step);
+    if (rf_ir_is_const(step) && rf_scalar_to_int(type, c->step->bits) <= 0)
+        rf_error_at(s->step->token, "this step never brings the counter to its bound");
+}
+
+static course find_course(rf_lowerer *l, const rf_stmt *s) {
+    rf_builder *b = &l->b;
+    const rf_range *range = s->range;
+    const rf_ctype *own = range->counter->type;
+    rf_dtype type = own->dtype ? rf_integer_promotion(own)->dtype : RF_I64;
+    course c = {.start = rf_lower_value(l, range->first)};
+    c.first = rf_ir_cast(b, position_of(c.start), type);
+    rf_instr *bound = position_of(rf_lower_value(l, range->bound));
+    find_step(l, s, &c);
+
+    bool includes = range->test == RF_OP_LE;
+    rf_instr *order[] = {rf_ir_cast(b, c.first, bound->type), bound, NULL};
+    order[2] = order[0];
+    c.runs = rf_ir_apply(b, includes ? RF_OP_LE : RF_OP_LT, order + !c.rises);
+    c.end = rf_ir_cast(b, bound, type);
+    rf_instr *one = rf_ir_int(b, c.step->type, 1);
+    if (!l->threading.depth) { // A check between nested loops would keep them from collapsing.
+        rf_instr *wraps = rf_ir_op(b, NE, rf_ir_cast(b, c.end, bound->type), bound);
+        if (bound->type != type)
+            rf_lower_fail_if(l, rf_ir_op(b, AND, c.runs, wraps),
+                             "the bound is too large for the loop's counter; use int64_t");
+        rf_lower_fail_if(l, rf_ir_op(b, AND, c.runs, rf_ir_op(b, LT, c.step, one)),
+                         "the step never brings the counter to its bound");
+    }
+    c.step = rf_ir_cast(b, rf_ir_op(b, MAX, c.step, one), type);
+    if (includes) c.end = rf_ir_op(b, ADD, c.end, rf_ir_int(b, type, c.rises ? 1 : -1));
+    if (bound->type != type) c.end = rf_ir_op(b, SELECT, c.runs, c.end, c.first);
+    return c;
+}
+
+// How far the counter is from the end at first. A signed type might not hold that.
+static rf_instr *distance_of(rf_builder *b, const course *c) {
+    rf_instr *gap = rf_ir_op(b, SUB, c->rises ? c->end : c->first, c->rises ? c->first : c->end);
+    rf_dtype type = with_sign(gap->type, false);
+    return rf_ir_op(b, SELECT, c->runs, rf_ir_cast(b, gap, type), rf_ir_int(b, type, 0));
+}
+
+static rf_instr *counter_after(rf_builder *b, const course *c, rf_instr *distance) {
+    rf_instr *both[] = {c->first, rf_ir_cast(b, distance, c->first->type)};
+    return rf_ir_apply(b, c->rises ? RF_OP_ADD : RF_OP_SUB, both);
+}
+
+static rf_instr *last_counter(rf_builder *b, const course *c) {
+    rf_instr *distance = distance_of(b, c), *step = rf_ir_cast(b, c->step, distance->type);
+    rf_instr *short_by = rf_ir_op(b, SUB, step, rf_ir_op(b, REM, distance, step));
+    return counter_after(b, c, rf_ir_op(b, ADD, distance, rf_ir_op(b, REM, short_by, step)));
+}
+
+static rf_instr *open_for(rf_builder *b, rf_instr *first, rf_instr *end, rf_instr *step) {
+    rf_instr *loop = rf_ir_for(b, first, end, step, 0, NULL);
+    loop->bits = RF_FOR_PARALLEL;
+    return loop->body[0]->params.at[0];
+}
+
+// Gives the counter. The order of trips is free, so a loop that falls by ones is run upwards.
+static rf_instr *open_course(rf_builder *b, const course *c) {
+    if (c->rises) return open_for(b, c->first, c->end, c->step);
+    if (rf_ir_is_const(c->step) && c->step->bits == 1)
+        return rf_ir_op(b, ADD, open_for(b, c->end, c->first, c->step), c->step);
+    rf_instr *distance = distance_of(b, c);
+    rf_instr *zero = rf_ir_int(b, distance->type, 0);
+    return counter_after(b, c, open_for(b, zero, distance, rf_ir_cast(b, c->step, zero->type)));
+}
+
+static rf_datum as_counter(rf_builder *b, const course *c, rf_instr *position) {
+    rf_datum value = c->start;
+    if (value.number.type)
+        value.number.part[0] = rf_ir_cast(b, position, value.number.type);
+    else
+        value.address.offset = position;
+    return value;
+}
+
+void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s) {
+    rf_builder *b = &l->b;
+    const rf_expr *counter = s->range->counter;
+    if (!l->interface)
+        rf_error_at(s->first, "RF_MAP runs a function for each element, so this loop cannot be "
+                              "parallel as well; run it with RF_CALL");
+    course c = find_course(l, s);
+    const rf_meaning **around = open_clauses(l, &s->around);
+    rf_threading outside = l->threading;
+    l->threading = (rf_threading){.depth = outside.depth + 1};
+    rf_datum value = as_counter(b, &c, open_course(b, &c));
+    const rf_meaning **within = open_clauses(l, &s->within);
+    const rf_meaning *own_counter = replace(l, counter, &value);
+    rf_lower_trip(l, s, b->region->owner);
+    rf_lower_rebind(l, counter->variable, own_counter);
+    close_clauses(l, &s->within, within);
+    rf_ir_close(b);
+    l->threading = outside;
+    close_clauses(l, &s->around, around);
+    if (!s->range->keeps_counter) return;
+    rf_lvalue kept = object_named(l, counter);
+    value = as_counter(b, &c, last_counter(b, &c));
+    rf_memory_store(l, &kept, &value);
+}

@@ -1,0 +1,10 @@
+// The C preprocessor, for files that no host compiler has read. For jobs (see arena.h).
+#ifndef RF_FRONT_PREPROCESS_H
+#define RF_FRONT_PREPROCESS_H
+
+#include "front/token.h"
+
+// The file's tokens, in `kept`. A pragma that may matter is left as `_Pragma ( tokens )`.
+rf_token *rf_preprocess(rf_arena *kept, rf_arena *scratch, const char *path);
+
+#endif
