@@ -104,7 +104,7 @@ rf_status rf_return(rf_array x) {
 // ---- Adopting
 
 static rf_status wrap(rf_memory memory, rf_dtype type, const rf_shape *shape, const char *name,
-                      rf_errand *done, rf_span *out) {
+                      rf_span *out) {
     rf_device *device;
     RF_TRY(rf_check_shape(type, shape));
     RF_TRY(name ? rf_device_find(name, &device) : rf_device_current(&device));
@@ -117,7 +117,7 @@ static rf_status wrap(rf_memory memory, rf_dtype type, const rf_shape *shape, co
                        "%p is not a multiple of %zu, as the address of a %s must be; copy the data "
                        "to memory that is aligned",
                        memory.data, size, rf_dtype_name(type));
-    return rf_buffer_adopt(device, memory, bytes, done, out);
+    return rf_buffer_adopt(device, memory, bytes, out);
 }
 
 rf_array rf_adopt(rf_memory memory, rf_dtype type, rf_shape shape, const char *device,
@@ -131,8 +131,8 @@ rf_array rf_adopt(rf_memory memory, rf_dtype type, rf_shape shape, const char *d
     *errand = (rf_errand){.run = done, .context = context};
     rf_span span = {0};
     RF_HELD node = NULL;
-    rf_status status = wrap(memory, type, &shape, device, errand, &span);
-    if (!span.buffer || !span.buffer->foreign) rf_after_call(errand);
+    rf_status status = wrap(memory, type, &shape, device, &span);
+    rf_buffer_when_done(span.buffer, errand);
     if (status == RF_OK) status = rf_node_stored(span, type, &shape, NULL, &node);
     rf_buffer_release(span.buffer);
     return status == RF_OK ? rf_array_of(node) : rf_array_failed(status);

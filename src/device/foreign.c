@@ -20,7 +20,7 @@ void rf_foreign_collect(rf_device *device) {
             continue;
         }
         *link = f->older;
-        rf_after_call(f->done);
+        if (f->done) rf_after_call(f->done);
         free(f->buffer.shadow);
         free(f);
     }
@@ -54,8 +54,7 @@ static rf_status set_up(rf_span span, void *stream) {
     return RF_OK;
 }
 
-rf_status rf_buffer_adopt(rf_device *device, rf_memory memory, int64_t bytes, rf_errand *done,
-                          rf_span *out) {
+rf_status rf_buffer_adopt(rf_device *device, rf_memory memory, int64_t bytes, rf_span *out) {
     RF_TRY(bound_retired(device));
     foreign *f = malloc(sizeof *f);
     if (!f) return rf_out_of_memory();
@@ -65,12 +64,18 @@ rf_status rf_buffer_adopt(rf_device *device, rf_memory memory, int64_t bytes, rf
                               .refs = 1,
                               .foreign = true,
                               .address = (uintptr_t)memory.data - (uint64_t)span.offset,
-                              .capacity = span.offset + bytes},
-                   .done = done};
+                              .capacity = span.offset + bytes}};
     rf_status status = set_up(span, memory.stream);
     if (status == RF_OK)
         *out = span;
     else
         free(f);
     return status;
+}
+
+void rf_buffer_when_done(rf_buffer *buffer, rf_errand *done) {
+    if (buffer && buffer->foreign)
+        ((foreign *)buffer)->done = done;
+    else
+        rf_after_call(done);
 }

@@ -166,6 +166,19 @@ TEST(misuse_of_a_loan_is_named) {
     assert_int_equal(rf_return(x), RF_OK);
 }
 
+TEST(a_write_that_a_derivative_would_miss_is_refused) {
+    RF_SCOPE;
+    rf_array x = counting();
+    assert_int_equal(rf_watch(x), RF_OK);
+    rf_array y = stored(rf_mul(x, x)), detached = rf_detach(y);
+    assert_null(rf_borrow(y, true).data);
+    assert_non_null(strstr(rf_last_error(), "rf_detach"));
+    other_code_writes(rf_borrow(detached, true), 5);
+    assert_int_equal(rf_return(detached), RF_OK);
+    assert_each(rf_grad(rf_dot(y, detached), x), 2 * i * (5 + i));
+    assert_each(y, i * i);
+}
+
 // ---- Adopting
 
 TEST(adopted_memory_may_have_any_alignment_that_suits_its_type) {
@@ -175,7 +188,7 @@ TEST(adopted_memory_may_have_any_alignment_that_suits_its_type) {
         RF_SCOPE;
         rf_array x = adopt(&all[k], offsets[k], 3);
         assert_each(rf_add(x, counting()), 3 + 2 * i);
-        assert_values(rf_sum(x, RF_ALL), 5250);
+        assert_each(rf_sum(x, RF_ALL), 5250);
         assert_ptr_equal(rf_borrow(x, false).data, all[k].data + offsets[k]);
         rf_return(x);
     }
@@ -284,6 +297,7 @@ int main(void) {
         cmocka_unit_test(work_on_other_streams_comes_before_and_after_the_borrowers),
         cmocka_unit_test(borrowed_memory_stays_put_even_if_its_handle_is_freed),
         cmocka_unit_test(misuse_of_a_loan_is_named),
+        cmocka_unit_test(a_write_that_a_derivative_would_miss_is_refused),
         cmocka_unit_test(adopted_memory_may_have_any_alignment_that_suits_its_type),
         cmocka_unit_test(done_is_called_once_and_only_when_queued_work_has_finished),
         cmocka_unit_test(adopted_memory_is_never_written),

@@ -28,8 +28,8 @@ TEST(one_stream_needs_no_event) {
     RF_SCOPE;
     setenv("STANDIN_FAIL", "cuEventCreate:0:999", 1);
     rf_array x = VECTOR(RF_F32, 1, 2, 3);
-    for (int k = 0; k < 100; k++) assert_values(rf_sum(rf_mul(x, k), RF_ALL), 6 * k);
-    assert_values(x, 1, 2, 3);
+    for (int k = 0; k < 100; k++) assert_each(rf_sum(rf_mul(x, k), RF_ALL), 6 * k);
+    assert_each(x, 1 + i);
     rf_stream_use(rf_stream_new());
     assert_each(rf_add(x, 1), 2 + i); // Nor does a value that the host has waited for.
     unsetenv("STANDIN_FAIL");
@@ -53,7 +53,7 @@ TEST(writes_and_takes_do_not_wait) {
 TEST(a_take_does_not_wait_for_a_result_that_was_moved_to_the_device) {
     RF_SCOPE;
     rf_array x = filled(2), index = VECTOR(RF_I64, 5), total = rf_sum(x, RF_ALL);
-    assert_values(total, 2 * N);
+    assert_each(total, 2 * N);
     plant_flag();
     stored(rf_mul(x, total));
     stored(rf_take(x, index, 0));
@@ -109,7 +109,7 @@ TEST(pinned_memory_is_not_staged) {
     rf_array x = rf_from_async(pinned, RF_F32, RF_SHAPE(1));
     *pinned = 2; // Against the rules, to see when it is read.
     rf_pinned_free(pinned);
-    assert_values(x, 2);
+    assert_each(x, 2);
 }
 
 TEST(a_stream_takes_work_only_for_its_own_gpu) {
