@@ -45,6 +45,11 @@ rf_status rf_array_write(rf_array x, rf_status status, rf_node *value);
 // Puts a node of the same value in a live handle.
 void rf_array_rebind(rf_array x, rf_node *node);
 
+// A table's column, borrowed; and, with an RF_OK status, its replacement. Any other status leaves the
+// table failed.
+rf_status rf_table_column(rf_table table, const char *name, rf_node **out);
+rf_status rf_table_write(rf_table table, const char *name, rf_status status, rf_node *value);
+
 // A new reference to an array or C number converted to `type`; it must be on the device already.
 rf_status rf_operand_node(rf_arg_ operand, rf_device *device, rf_dtype type, rf_node **out);
 

@@ -60,13 +60,21 @@ static rf_status no_such_name(const contents *table, const char *name) {
                    length ? names : "none", length < sizeof names ? "" : "...");
 }
 
+rf_status rf_table_column(rf_table table, const char *name, rf_node **out) {
+    contents *t;
+    RF_TRY(contents_of(table, &t));
+    RF_TRY(rf_check_text(name, "name"));
+    const column *found = rf_dict_get(&t->by_name, name, strlen(name));
+    if (!found) return no_such_name(t, name);
+    *out = found->node;
+    return RF_OK;
+}
+
 rf_array rf_table_get(rf_table table, const char *name) {
     RF_ENTER();
-    contents *t;
-    RF_TRY_ARRAY(contents_of(table, &t));
-    RF_TRY_ARRAY(rf_check_text(name, "name"));
-    const column *found = rf_dict_get(&t->by_name, name, strlen(name));
-    return found ? rf_read_only_array_of(found->node) : rf_array_failed(no_such_name(t, name));
+    rf_node *node = NULL;
+    RF_TRY_ARRAY(rf_table_column(table, name, &node));
+    return rf_read_only_array_of(node);
 }
 
 typedef struct {
@@ -91,12 +99,19 @@ static void set(void *context) {
     found->node = s->node;
 }
 
+rf_status rf_table_write(rf_table table, const char *name, rf_status status, rf_node *value) {
+    rf_handle *handle = rf_handle_peek(table.id);
+    if (!handle || handle->kind != &table_kind) return status;
+    if (status == RF_OK) status = rf_attempt(set, &(setting){handle->object, name, value});
+    return handle->status = status;
+}
+
 rf_status rf_table_set(rf_table table, const char *name, rf_array x) {
     RF_ENTER();
-    setting s = {.name = name};
-    RF_TRY(contents_of(table, &s.table));
+    contents *t;
+    rf_node *node = NULL;
+    RF_TRY(contents_of(table, &t));
     rf_status status = rf_check_text(name, "name");
-    if (status == RF_OK) status = rf_node_of(x, &s.node);
-    if (status == RF_OK) status = rf_attempt(set, &s);
-    return rf_handle_peek(table.id)->status = status;
+    if (status == RF_OK) status = rf_node_of(x, &node);
+    return rf_table_write(table, name, status, node);
 }

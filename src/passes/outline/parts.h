@@ -1,0 +1,54 @@
+// What the parts of outlining share.
+#ifndef RF_PASSES_OUTLINE_PARTS_H
+#define RF_PASSES_OUTLINE_PARTS_H
+
+#include "passes/outline.h"
+
+// ---- facts.c
+
+void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *), void *context);
+bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const void *),
+                  const void *context); // Itself included.
+bool rf_is_jump_out_of(const rf_instr *jump, const rf_instr *construct);
+bool rf_can_escape(const rf_instr *construct); // It holds a jump out of it.
+void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *instr);
+
+const rf_instr *rf_uncast(const rf_instr *value); // Without the casts that keep its order.
+bool rf_same_value(const rf_instr *a, const rf_instr *b); // They are worked out in the same way.
+
+// Abandons the job with RF_ERR_COMPILE. The place may be NULL.
+_Noreturn void rf_refuse_at(const rf_place *place, const char *format, ...) RF_PRINTF(2);
+
+// ---- nest.c
+
+// Fills in a section's loops, cells, choices and prelude, and gives the prelude to the host.
+void rf_study_section(rf_arena *arena, rf_outline *outline, rf_section *section);
+
+const rf_cell *rf_cell_of(const rf_section *section, const rf_instr *access); // Or NULL.
+
+// ---- reduction.c
+
+typedef struct {
+    enum {
+        RF_UNTOUCHED,
+        RF_BY_OPERATION,
+        RF_BY_LOGIC,   // && or ||, for `op` AND or OR.
+        RF_BY_CONSTANT // Some trips set it to `constant`.
+    } kind;
+    rf_op op; // Combines the trips' shares.
+    rf_dtype type;
+    uint64_t constant;
+} rf_accumulation;
+
+// How a function turns one of its params into one of its results. If that is not by a reduction, or
+// anything else depends on the param, gives false, and perhaps a place to blame.
+bool rf_recognise_reduction(rf_arena *arena, const rf_func *trip, int param, int result,
+                            rf_accumulation *out, const rf_place **blame);
+
+// A trip's share is what it makes of the start, passed through rf_share_of.
+uint64_t rf_accumulation_start(const rf_accumulation *a);
+rf_instr *rf_share_of(rf_builder *b, const rf_accumulation *a, rf_instr *made);
+rf_instr *rf_merge_total(rf_builder *b, const rf_accumulation *a, rf_instr *initial,
+                         rf_instr *total);
+
+#endif
