@@ -45,8 +45,8 @@ rf_status rf_array_write(rf_array x, rf_status status, rf_node *value);
 // Puts a node of the same value in a live handle.
 void rf_array_rebind(rf_array x, rf_node *node);
 
-// A table's column, borrowed; and, with an RF_OK status, its replacement. Any other status leaves the
-// table failed.
+// A table's column, borrowed; and, with an RF_OK status, its replacement. Any other status leaves
+// the table failed.
 rf_status rf_table_column(rf_table table, const char *name, rf_node **out);
 rf_status rf_table_write(rf_table table, const char *name, rf_status status, rf_node *value);
 

@@ -37,6 +37,8 @@ rf_status rf_out_of_memory(void) { return rf_fail(RF_ERR_MEMORY, "the host is ou
 
 const char *rf_failure_text(void) { return thread.cause; }
 
+bool rf_failure_is_undelivered(void) { return thread.undelivered != RF_OK; }
+
 void rf_failure_forget(void) { thread.undelivered = RF_OK; }
 
 void rf_warn(const char *format, ...) {

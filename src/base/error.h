@@ -21,7 +21,8 @@
 rf_status rf_fail(rf_status status, const char *format, ...) RF_PRINTF(2);
 rf_status rf_out_of_memory(void);
 const char *rf_failure_text(void); // Of the undelivered failure.
-void rf_failure_forget(void);      // The caller has recovered from it.
+bool rf_failure_is_undelivered(void);
+void rf_failure_forget(void); // The caller has recovered from it.
 
 void rf_warn(const char *format, ...) RF_PRINTF(1); // One line on stderr.
 

@@ -59,7 +59,7 @@ typedef struct {
     rf_instr_list prelude; // Pure values in the loops that the host works out before the launch.
     rf_instr_list inputs;  // Values from the host.
 
-    int depth; // 0 for serial code.
+    int depth;                             // 0 for serial code.
     const rf_instr *loops[RF_MOST_LEVELS]; // The last is axis 0; any beyond three share axis 2.
     RF_LIST(rf_cell) cells;
 
@@ -72,15 +72,16 @@ typedef struct {
     // loops, the slots of totals start here.
     int own_slot;
 
-    rf_instr_list choices; // Bools among the inputs that pick between objects, as swapped pointers do.
+    rf_instr_list
+        choices; // Bools among the inputs that pick between objects, as swapped pointers do.
     rf_dict variants;
 } rf_section;
 
 typedef struct {
-    const rf_func *func;      // Its params, results and globals are the source's.
-    const rf_holding *held;   // By object.
-    bool *is_shared;          // By object: it is a global, or a private one that the host must hold.
-    rf_section **section_of;  // By id; NULL for the host's.
+    const rf_func *func;     // Its params, results and globals are the source's.
+    const rf_holding *held;  // By object.
+    bool *is_shared;         // By object: it is a global, or a private one that the host must hold.
+    rf_section **section_of; // By id; NULL for the host's.
     RF_LIST(rf_section *) sections;
     int slot_count;
 } rf_outline;
@@ -91,9 +92,9 @@ const rf_instr *rf_needs_grid(const rf_func *func);
 // `held` has an entry for each global. Fails if the function needs a grid.
 rf_outline *rf_outline_of(rf_arena *arena, const rf_func *func, const rf_holding *held);
 
-// `known` has two bits for each choice: RF_CHOICE_KNOWN, plus its value. Fails, naming the variable,
-// if a loop changes one of its outer scalars or cells other than by a reduction. The result is kept
-// in section->variants, under `known`.
+// `known` has two bits for each choice: RF_CHOICE_KNOWN, plus its value. Fails, naming the
+// variable, if a loop changes one of its outer scalars or cells other than by a reduction. The
+// result is kept in section->variants, under `known`.
 enum { RF_CHOICE_KNOWN = 2 };
 const rf_variant *rf_variant_of(rf_arena *arena, const rf_outline *outline, rf_section *section,
                                 uint64_t known);

@@ -20,7 +20,8 @@ static rf_status RF_PRINTF(4)
 
 // Says which argument a failure is about. A failed handle has been reported already.
 static rf_status blame(const rf_frame *f, const rf_binding *binding, rf_status status) {
-    return *rf_failure_text() ? refuse(f, binding->name, status, "%s", rf_failure_text()) : status;
+    return rf_failure_is_undelivered() ? refuse(f, binding->name, status, "%s", rf_failure_text())
+                                       : status;
 }
 
 static bool is_handle(const rf_arg_ *arg) {
@@ -29,8 +30,9 @@ static bool is_handle(const rf_arg_ *arg) {
 
 // The array, or the table's column; borrowed.
 static rf_status node_for(const rf_binding *binding, const rf_arg_ *arg, rf_node **out) {
-    return arg->kind == RF_ARG_ARRAY_ ? rf_node_of((rf_array){arg->as.id}, out)
-                                      : rf_table_column((rf_table){arg->as.id}, binding->column, out);
+    return arg->kind == RF_ARG_ARRAY_
+               ? rf_node_of((rf_array){arg->as.id}, out)
+               : rf_table_column((rf_table){arg->as.id}, binding->column, out);
 }
 
 rf_dtype rf_elem_wanted(const rf_routine *routine, int count, const rf_arg_ *args) {
@@ -52,14 +54,18 @@ rf_dtype rf_elem_wanted(const rf_routine *routine, int count, const rf_arg_ *arg
 // ---- Kinds of argument
 
 static rf_status check_kind(const rf_frame *f, const rf_parameter *parameter, const rf_arg_ *arg) {
-    enum { NUMBERS = 1 << RF_ARG_BOOL_ | 1 << RF_ARG_INT_ | 1 << RF_ARG_UINT_ | 1 << RF_ARG_FLOAT_ | 1 << RF_ARG_COMPLEX_ };
+    enum {
+        NUMBERS = 1 << RF_ARG_BOOL_ | 1 << RF_ARG_INT_ | 1 << RF_ARG_UINT_ | 1 << RF_ARG_FLOAT_ |
+                  1 << RF_ARG_COMPLEX_
+    };
     static const struct {
         int kinds;
         const char *words;
     } accepted[] = {
         [RF_TAKES_NUMBER] = {NUMBERS | 1 << RF_ARG_ARRAY_, "a C number or a one-element array"},
         [RF_TAKES_NUMBERS] = {1 << RF_ARG_ARRAY_ | 1 << RF_ARG_HOST_, "an rf_array or host memory"},
-        [RF_TAKES_STRUCT] = {1 << RF_ARG_STRUCT_ | 1 << RF_ARG_TABLE_, "RF_STRUCT(s) or an rf_table"},
+        [RF_TAKES_STRUCT] = {1 << RF_ARG_STRUCT_ | 1 << RF_ARG_TABLE_,
+                             "RF_STRUCT(s) or an rf_table"},
         [RF_TAKES_STRUCTS] = {1 << RF_ARG_STRUCT_ | 1 << RF_ARG_TABLE_ | 1 << RF_ARG_HOST_,
                               "an rf_table, host memory or RF_STRUCT(s)"}};
     if (accepted[parameter->takes].kinds >> arg->kind & 1) return RF_OK;
@@ -81,8 +87,9 @@ static rf_status check_host_bytes(const rf_frame *f, const rf_parameter *paramet
     if (parameter->has_pointers)
         return refuse(f, parameter->name, RF_ERR_TYPE,
                       "it holds pointers, and C does not say how much they point to; pass %s",
-                      parameter->takes == RF_TAKES_NUMBERS ? "an rf_array with a row for each"
-                                                           : "an rf_table with a column for each member");
+                      parameter->takes == RF_TAKES_NUMBERS
+                          ? "an rf_array with a row for each"
+                          : "an rf_table with a column for each member");
     if (parameter->takes == RF_TAKES_NUMBERS || is_untyped(arg)) return RF_OK;
     int64_t size = arg->as.host.size, wanted = parameter->struct_size;
     bool several = arg->kind == RF_ARG_STRUCT_ && parameter->takes == RF_TAKES_STRUCTS && wanted;
@@ -95,8 +102,9 @@ static rf_status check_host_bytes(const rf_frame *f, const rf_parameter *paramet
 static rf_status check_arguments(const rf_frame *f) {
     const rf_program_info *info = info_of(f);
     if (f->count != info->parameter_count)
-        return rf_fail(RF_ERR_ARGUMENT, "%s takes %d argument%s, but was given %d", info->func->name,
-                       info->parameter_count, info->parameter_count == 1 ? "" : "s", f->count);
+        return rf_fail(RF_ERR_ARGUMENT, "%s takes %d argument%s, but was given %d",
+                       info->func->name, info->parameter_count,
+                       info->parameter_count == 1 ? "" : "s", f->count);
     for (int i = 0; i < f->count; i++) {
         RF_TRY(check_kind(f, &info->parameters[i], &f->args[i]));
         if (f->args[i].kind == RF_ARG_HOST_ || f->args[i].kind == RF_ARG_STRUCT_)
@@ -139,7 +147,8 @@ static rf_status bind_array(rf_frame *f, int global) {
 // As C converts it.
 static uint64_t part_of_number(rf_dtype from, const uint64_t parts[2], const rf_binding *binding) {
     rf_dtype part = rf_part_type(binding->type);
-    uint64_t imaginary = rf_is_complex(from) ? rf_scalar_cast(parts[1], rf_part_type(from), part) : 0;
+    uint64_t imaginary =
+        rf_is_complex(from) ? rf_scalar_cast(parts[1], rf_part_type(from), part) : 0;
     if (binding->part) return imaginary;
     return rf_scalar_cast(parts[0], rf_part_type(from), part) | (part == RF_BOOL && imaginary);
 }
@@ -148,12 +157,15 @@ static uint64_t part_of_argument(const rf_arg_ *arg, const rf_binding *binding) 
     uint64_t parts[2] = {0};
     if (arg->kind == RF_ARG_STRUCT_ || arg->kind == RF_ARG_HOST_) {
         size_t size = rf_dtype_size(rf_part_type(binding->type));
-        memcpy(parts, (const char *)arg->as.host.data + binding->offset + (size_t)binding->part * size,
+        memcpy(parts,
+               (const char *)arg->as.host.data + binding->offset + (size_t)binding->part * size,
                size);
         return parts[0];
     }
-    static const rf_dtype types[] = {[RF_ARG_BOOL_] = RF_I64, [RF_ARG_INT_] = RF_I64,
-                                     [RF_ARG_UINT_] = RF_U64, [RF_ARG_FLOAT_] = RF_F64,
+    static const rf_dtype types[] = {[RF_ARG_BOOL_] = RF_I64,
+                                     [RF_ARG_INT_] = RF_I64,
+                                     [RF_ARG_UINT_] = RF_U64,
+                                     [RF_ARG_FLOAT_] = RF_F64,
                                      [RF_ARG_COMPLEX_] = RF_C128};
     memcpy(parts, &arg->as, arg->kind == RF_ARG_COMPLEX_ ? sizeof parts : sizeof *parts);
     return part_of_number(types[arg->kind], parts, binding);
@@ -182,13 +194,14 @@ static rf_status bind_param(rf_frame *f, const rf_binding *binding, rf_scalar *o
     if (binding->origin == RF_FROM_ROW_LENGTH) {
         out->bits = binding->axis < node->shape.rank ? (uint64_t)node->shape.dim[binding->axis] : 0;
         if (binding->axis < node->shape.rank) return RF_OK;
-        return refuse(f, binding->name, RF_ERR_SHAPE,
-                      "it points to rows, but the array's shape is %s; give it an axis for each `*`",
-                      rf_shape_text(&node->shape).text);
+        return refuse(
+            f, binding->name, RF_ERR_SHAPE,
+            "it points to rows, but the array's shape is %s; give it an axis for each `*`",
+            rf_shape_text(&node->shape).text);
     }
     if (node->size == 1) return part_of_node(node, binding, out);
-    return refuse(f, binding->name, RF_ERR_SHAPE,
-                  "it is one number, but the array's shape is %s", rf_shape_text(&node->shape).text);
+    return refuse(f, binding->name, RF_ERR_SHAPE, "it is one number, but the array's shape is %s",
+                  rf_shape_text(&node->shape).text);
 }
 
 // ---- Extents
@@ -209,16 +222,16 @@ static rf_status work_out_extents(rf_frame *f, int64_t *extents) {
 }
 
 // With RF_UNDECLARED for what is.
-static rf_status declared_shape(const rf_frame *f, const rf_binding *binding, const int64_t *extents,
-                                rf_shape *out) {
+static rf_status declared_shape(const rf_frame *f, const rf_binding *binding,
+                                const int64_t *extents, rf_shape *out) {
     out->rank = binding->rank;
     for (int a = 0; a < binding->rank; a++) {
         bool is_declared = binding->extents[a] != RF_UNDECLARED;
         out->dim[a] = is_declared ? extents[binding->extents[a]] : RF_UNDECLARED;
         if (is_declared && out->dim[a] < 0)
             return refuse(f, binding->name, RF_ERR_SHAPE,
-                          "its declared extent on axis %d comes to %" PRId64 ", which is negative", a,
-                          out->dim[a]);
+                          "its declared extent on axis %d comes to %" PRId64 ", which is negative",
+                          a, out->dim[a]);
     }
     return RF_OK;
 }
@@ -238,8 +251,8 @@ static bool fits(const rf_shape *declared, const rf_node *node) {
     return is_open && size ? node->size % size == 0 : node->size == size;
 }
 
-static rf_status refuse_shape(const rf_frame *f, const rf_binding *binding, const rf_shape *declared,
-                              const rf_node *node) {
+static rf_status refuse_shape(const rf_frame *f, const rf_binding *binding,
+                              const rf_shape *declared, const rf_node *node) {
     char text[sizeof(rf_shape_words)] = "";
     for (int a = 0; a < declared->rank; a++)
         snprintf(text + strlen(text), sizeof text - strlen(text),
@@ -250,7 +263,8 @@ static rf_status refuse_shape(const rf_frame *f, const rf_binding *binding, cons
 
 // ---- Host memory
 
-static rf_host_layout layout_of(const rf_frame *f, const rf_binding *binding, const rf_shape *shape) {
+static rf_host_layout layout_of(const rf_frame *f, const rf_binding *binding,
+                                const rf_shape *shape) {
     const rf_parameter *parameter = &info_of(f)->parameters[binding->parameter];
     rf_host_layout layout = {.data = (char *)f->args[binding->parameter].as.host.data};
     if (layout.data) layout.data += binding->offset;
@@ -276,19 +290,21 @@ static rf_status bind_host(rf_frame *f, int global, rf_shape shape) {
     const rf_arg_ *arg = &f->args[binding->parameter];
     rf_takes takes = info_of(f)->parameters[binding->parameter].takes;
     if (takes == RF_TAKES_NUMBERS && arg->as.host.type != binding->type && !is_untyped(arg))
-        return refuse(f, binding->name, RF_ERR_TYPE, "its elements are %s, but the pointer's are %s",
-                      rf_dtype_name(binding->type),
+        return refuse(f, binding->name, RF_ERR_TYPE,
+                      "its elements are %s, but the pointer's are %s", rf_dtype_name(binding->type),
                       arg->as.host.type ? rf_dtype_name(arg->as.host.type) : "not numbers");
     if (f->routine->written[global] && arg->as.host.is_const && takes != RF_TAKES_STRUCT)
         return refuse(f, binding->name, RF_ERR_TYPE, "it is written, but %s",
-                      arg->kind == RF_ARG_HOST_ ? "the pointer is to const"
-                                                : "RF_STRUCT is constant; pass a pointer or a table");
+                      arg->kind == RF_ARG_HOST_
+                          ? "the pointer is to const"
+                          : "RF_STRUCT is constant; pass a pointer or a table");
     if (arg->kind == RF_ARG_STRUCT_ && takes == RF_TAKES_STRUCTS)
         RF_TRY(count_structs(f, binding, &shape));
     if (takes != RF_TAKES_STRUCT && (!shape.rank || shape.dim[0] == RF_UNDECLARED))
         return refuse(f, binding->name, RF_ERR_SHAPE,
                       "host memory needs declared extents, as in `double x[n]`; declare them, or "
-                      "pass an %s", takes == RF_TAKES_NUMBERS ? "rf_array" : "rf_table");
+                      "pass an %s",
+                      takes == RF_TAKES_NUMBERS ? "rf_array" : "rf_table");
     rf_status status = rf_check_shape(binding->type, &shape);
     if (status == RF_OK && !arg->as.host.data && rf_shape_size(&shape))
         status = rf_fail(RF_ERR_ARGUMENT, "the pointer is NULL");
@@ -323,8 +339,8 @@ static const rf_arg_ *written_argument(const rf_frame *f, int global) {
 static uintptr_t host_end(const rf_frame *f, int global) {
     const rf_node *node = f->memory[global];
     rf_host_layout layout = layout_of(f, &info_of(f)->globals[global], &node->shape);
-    int64_t bytes = layout.stride ? (node->shape.dim[0] - 1) * layout.stride + layout.run
-                                  : rf_node_bytes(node);
+    int64_t bytes =
+        layout.stride ? (node->shape.dim[0] - 1) * layout.stride + layout.run : rf_node_bytes(node);
     return (uintptr_t)layout.data + (uintptr_t)bytes;
 }
 

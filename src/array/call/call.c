@@ -70,10 +70,11 @@ static rf_status check_launch(rf_routine *routine, void *context) {
                        info->func->name);
     for (int i = 0; i < routine->global_count; i++)
         if (info->globals[i].origin == RF_FROM_TEMPORARY)
-            return rf_fail(RF_ERR_COMPILE,
-                           "a thread of %s cannot allocate `%s`, whose size varies; give it a fixed "
-                           "size, or pass an array for it",
-                           info->func->name, info->globals[i].name);
+            return rf_fail(
+                RF_ERR_COMPILE,
+                "a thread of %s cannot allocate `%s`, whose size varies; give it a fixed "
+                "size, or pass an array for it",
+                info->func->name, info->globals[i].name);
     return complete_grid(l->given, &l->grid);
 }
 
@@ -120,16 +121,10 @@ static rf_status check_call(rf_routine *routine, void *value) {
 
 static rf_status value_from_parts(const rf_frame *frame, const rf_scalar *parts, rf_node **out) {
     rf_dtype type = frame->routine->info->result;
-    RF_TEMPORARIES;
-    rf_array arrays[2];
-    for (int i = 0; i < rf_part_count(type); i++) {
-        RF_HELD part = NULL;
-        RF_TRY(rf_scalar_node(parts[i], frame->device, rf_part_type(type), &part));
-        arrays[i] = rf_reshape(rf_array_of(part), (rf_shape){0});
-    }
-    RF_TRY(rf_node_of(rf_is_complex(type) ? rf_complex(arrays[0], arrays[1]) : arrays[0], out));
-    rf_node_retain(*out);
-    return RF_OK;
+    RF_HELD node = NULL;
+    RF_TRY(rf_is_complex(type) ? rf_scalar_complex(frame->device, type, parts, &node)
+                               : rf_scalar_node(parts[0], frame->device, type, &node));
+    return rf_node_reshape(node, &(rf_shape){0}, out);
 }
 
 static rf_status run_call(rf_frame *frame, void *value) {

@@ -45,7 +45,7 @@ rf_status rf_routine_variant(rf_routine *routine, rf_section *section, uint64_t 
 
 // ---- scalar.c
 
-rf_scalar rf_scalar_of(rf_node *node); // Takes over the reference.
+rf_scalar rf_scalar_of(rf_node *node);                // Takes over the reference.
 void rf_scalar_set(rf_scalar *slot, rf_scalar value); // Likewise.
 rf_scalar rf_scalar_copy(rf_scalar value);
 rf_status rf_scalar_node(rf_scalar value, rf_device *device, rf_dtype type, rf_node **out);
@@ -56,6 +56,9 @@ rf_status rf_scalar_map(rf_device *device, const rf_func *func, const rf_scalar 
                         rf_scalar *out);
 rf_status rf_scalar_operation(rf_device *device, const rf_instr *instr, const rf_scalar *operands,
                               rf_scalar *out);
+
+rf_status rf_scalar_complex(rf_device *device, rf_dtype type, const rf_scalar parts[2],
+                            rf_node **out);
 
 // ---- bind.c
 
@@ -73,7 +76,8 @@ rf_status rf_frame_commit(rf_frame *frame, rf_status status);
 
 rf_status rf_memory_new(rf_device *device, rf_dtype type, const rf_shape *shape, rf_node **out);
 
-// Elements in the host's memory: in runs of `run` bytes, `stride` apart; with no stride, all in one.
+// Elements in the host's memory: in runs of `run` bytes, `stride` apart; with no stride, all in
+// one.
 typedef struct {
     char *data;
     int64_t run, stride;

@@ -68,7 +68,8 @@ static rf_status new_static(rf_device *device, const rf_binding *binding, const 
 
 static rf_status move_static(rf_device *device, const rf_binding *binding, rf_node *old,
                              rf_node **out) {
-    if (old->kind == RF_NODE_FILL && old->weak) return new_static(device, binding, old->as.fill, out);
+    if (old->kind == RF_NODE_FILL && old->weak)
+        return new_static(device, binding, old->as.fill, out);
     RF_TEMPORARIES;
     RF_TRY(rf_node_of(rf_to(rf_array_of(old), device->name), out));
     rf_node_retain(*out);

@@ -75,9 +75,9 @@ static void load_constant(walker *w, const rf_instr *load) {
     const rf_object *table = load->object;
     int64_t index = rf_scalar_to_int(load->args[0]->type, known(w, load->args[0]));
     if (index < 0 || index >= table->count)
-        rf_abandon(rf_fail(RF_ERR_KERNEL, "%s reads element %" PRId64 " of `%s`, which has %" PRId64,
-                           w->outline->func->name, index, table->name ? table->name : "a table",
-                           table->count));
+        rf_abandon(rf_fail(
+            RF_ERR_KERNEL, "%s reads element %" PRId64 " of `%s`, which has %" PRId64,
+            w->outline->func->name, index, table->name ? table->name : "a table", table->count));
     rf_scalar element = {0};
     size_t size = rf_dtype_size(table->type);
     memcpy(&element.bits, (const char *)table->data + (size_t)index * size, size);
@@ -129,7 +129,8 @@ static void take_global(walker *w, rf_operand operand, const rf_object *global, 
         return;
     }
     rf_node **memory = &w->memory[operand.object->id];
-    if (!*memory) must(rf_memory_new(device, global->type, &RF_SHAPE(operand.object->count), memory));
+    if (!*memory)
+        must(rf_memory_new(device, global->type, &RF_SHAPE(operand.object->count), memory));
     *input = rf_node_retain(*memory);
     if (global->written) forget(w, operand.object->id);
 }
@@ -186,8 +187,10 @@ static uint64_t trip_count(walker *w, const rf_instr *loop) {
     for (int i = 0; i < RF_FOR_BOUNDS; i++) bound[i] = known(w, loop->args[i]);
     if (!rf_scalar_apply(RF_OP_LT, type, bound)) return 0;
     if (rf_scalar_to_double(type, bound[2]) <= 0)
-        rf_abandon(rf_fail(RF_ERR_KERNEL, "a loop in %s never ends, since its step does not "
-                           "bring it nearer its bound", w->outline->func->name));
+        rf_abandon(rf_fail(RF_ERR_KERNEL,
+                           "a loop in %s never ends, since its step does not "
+                           "bring it nearer its bound",
+                           w->outline->func->name));
     for (int i = 0; i < RF_FOR_BOUNDS; i++) bound[i] = rf_scalar_cast(bound[i], type, RF_U64);
     return (bound[1] - bound[0] - 1) / bound[2] + 1;
 }

@@ -1,9 +1,11 @@
 // Scalars that are numbers on the host or nodes of the graph.
 #include "array/call/frame.h"
 #include "graph/eval.h"
+#include "ir/number.h"
 
 static rf_arena arena;
-static rf_dict operations; // One-instruction functions, by operation, type and first operand's type.
+static rf_dict
+    operations; // One-instruction functions, by operation, type and first operand's type.
 
 // A weak fill is a C number.
 rf_scalar rf_scalar_of(rf_node *node) {
@@ -40,8 +42,8 @@ rf_status rf_scalar_read(rf_scalar *value, uint64_t *bits) {
     return RF_OK;
 }
 
-rf_status rf_scalar_map(rf_device *device, const rf_func *func, const rf_scalar *operands,
-                        rf_scalar *out) {
+static rf_status map(rf_device *device, const rf_func *func, rf_dtype type,
+                     const rf_scalar *operands, rf_node **out) {
     rf_node *inputs[3] = {0};
     rf_shape shape = {0};
     rf_status status = RF_OK;
@@ -50,11 +52,31 @@ rf_status rf_scalar_map(rf_device *device, const rf_func *func, const rf_scalar 
         status = rf_scalar_node(operands[i], device, func->body.params.at[i]->type, &inputs[i]);
         if (status == RF_OK) status = rf_shape_join(&shape, &inputs[i]->shape);
     }
-    *out = (rf_scalar){0};
-    if (status == RF_OK)
-        status = rf_node_map(device, func, func->result_types[0], &shape, count, inputs, &out->node);
+    if (status == RF_OK) status = rf_node_map(device, func, type, &shape, count, inputs, out);
     for (int i = 0; i < count; i++) rf_node_release(inputs[i]);
     return status;
+}
+
+rf_status rf_scalar_map(rf_device *device, const rf_func *func, const rf_scalar *operands,
+                        rf_scalar *out) {
+    *out = (rf_scalar){0};
+    return map(device, func, func->result_types[0], operands, &out->node);
+}
+
+static const rf_func *pairings[RF_DTYPE_END];
+
+static void build_pairing(void *context) {
+    rf_dtype type = *(rf_dtype *)context;
+    rf_builder b = rf_ir_begin(&arena, "complex");
+    rf_number number = rf_number_param(&b, type);
+    rf_ir_exit(&b, NULL, 2, number.part);
+    pairings[type] = rf_ir_finish(&b);
+}
+
+rf_status rf_scalar_complex(rf_device *device, rf_dtype type, const rf_scalar parts[2],
+                            rf_node **out) {
+    if (!pairings[type]) RF_TRY(rf_attempt(build_pairing, &type));
+    return map(device, pairings[type], type, parts, out);
 }
 
 typedef struct {
@@ -67,7 +89,8 @@ static void build_operation(void *context) {
     operation *o = context;
     rf_builder b = rf_ir_begin(&arena, rf_ops[o->instr->op].name);
     rf_instr *args[3];
-    for (int i = 0; i < o->instr->arg_count; i++) args[i] = rf_ir_param(&b, o->instr->args[i]->type);
+    for (int i = 0; i < o->instr->arg_count; i++)
+        args[i] = rf_ir_param(&b, o->instr->args[i]->type);
     rf_ir_exit(&b, NULL, 1, (rf_instr *[]){rf_ir_rebuild(&b, o->instr, NULL, args)});
     o->func = rf_ir_finish(&b);
     rf_dict_set(&operations, &arena, o->key, sizeof o->key, o->func);

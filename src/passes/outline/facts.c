@@ -22,7 +22,8 @@ bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const vo
 }
 
 bool rf_is_jump_out_of(const rf_instr *jump, const rf_instr *construct) {
-    return rf_ops[jump->op].effect == RF_JUMPS && (!jump->target || jump->target->id < construct->id);
+    return rf_ops[jump->op].effect == RF_JUMPS &&
+           (!jump->target || jump->target->id < construct->id);
 }
 
 static bool leaves(const rf_instr *instr, const void *construct) {
@@ -85,7 +86,7 @@ void rf_refuse_at(const rf_place *place, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    rf_abandon(place ? rf_fail(RF_ERR_COMPILE, "%s:%d, in %s, at `%s`: %s", place->file, place->line,
-                               place->function, place->statement, text)
+    rf_abandon(place ? rf_fail(RF_ERR_COMPILE, "%s:%d, in %s, at `%s`: %s", place->file,
+                               place->line, place->function, place->statement, text)
                      : rf_fail(RF_ERR_COMPILE, "%s", text));
 }

@@ -1,5 +1,5 @@
-// Studies what each value of a section depends on: which loops can be collapsed into one grid, which
-// elements are the same in every trip, and which branches only pick between objects.
+// Studies what each value of a section depends on: which loops can be collapsed into one grid,
+// which elements are the same in every trip, and which branches only pick between objects.
 #include "passes/outline/parts.h"
 
 // What a value depends on: a bit for the counter of each level, and these. 0 is invariant.
@@ -47,8 +47,8 @@ static bool passes_through(const rf_instr *outer, const rf_instr *inner) {
     int passed = 0;
     for (int i = 0; i < inside.count; i++)
         for (int k = 0; k < outside.count; k++)
-            passed += inside.initial[i] == outside.params[k] &&
-                      inner->next->args[k] == inner->results[i];
+            passed +=
+                inside.initial[i] == outside.params[k] && inner->next->args[k] == inner->results[i];
     return passed == inside.count && passed == outside.count;
 }
 
@@ -78,8 +78,9 @@ static bool is_distinct(const study *s, const rf_instr *index) {
     if (index->op != RF_OP_ADD && index->op != RF_OP_SUB && index->op != RF_OP_MUL) return false;
     for (int side = 0; side < 2; side++) {
         const rf_instr *other = index->args[!side];
-        bool is_steady = index->op == RF_OP_MUL ? rf_ir_is_const(other)
-                                                : !(depends(s, other) & (1u << s->level | ON_OTHER));
+        bool is_steady = index->op == RF_OP_MUL
+                             ? rf_ir_is_const(other)
+                             : !(depends(s, other) & (1u << s->level | ON_OTHER));
         if (is_steady) return is_distinct(s, index->args[side]);
     }
     return false;
@@ -148,7 +149,8 @@ static void consider_store(const study *s, const rf_instr *store, guard g) {
     rf_section *section = s->section;
     rf_cell cell = {store->object, store->args[0]};
     unsigned levels = (1u << section->depth) - 1;
-    if (depends(s, cell.index) || (g.pinned & levels) == levels || rf_cell_of(section, store)) return;
+    if (depends(s, cell.index) || (g.pinned & levels) == levels || rf_cell_of(section, store))
+        return;
     if (!g.is_picked || rf_holds_any(section->loops[0], loads, &cell))
         RF_PUSH(s->arena, section->cells, cell);
 }

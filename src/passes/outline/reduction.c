@@ -29,7 +29,7 @@ typedef struct {
     const rf_place *blame, *last_change;
 } follower;
 
-static const role unrelated = {FREE};
+static const role unrelated = {.kind = FREE};
 
 static role role_of(const follower *f, const rf_instr *value) { return f->roles[value->id]; }
 
@@ -48,7 +48,7 @@ static role changed_by(follower *f, rf_op op, rf_dtype type) {
     f->found.kind = RF_BY_OPERATION;
     f->found.op = op;
     f->is_bitwise |= type != RF_BOOL;
-    return (role){type == RF_BOOL ? TRUTH : RUNNING};
+    return (role){.kind = type == RF_BOOL ? TRUTH : RUNNING};
 }
 
 static role set_to(follower *f, const rf_instr *constant) {
@@ -57,7 +57,7 @@ static role set_to(follower *f, const rf_instr *constant) {
     bool differs = f->found.kind != RF_BY_CONSTANT || f->found.constant != constant->bits;
     if (constant->type != f->found.type || (f->found.kind && differs)) return fail(f);
     f->found = (rf_accumulation){RF_BY_CONSTANT, RF_OP_OR, constant->type, constant->bits};
-    return (role){RUNNING};
+    return (role){.kind = RUNNING};
 }
 
 // The role of a value that is one of several, picked without regard to the accumulator.
@@ -100,7 +100,7 @@ static role pick_by_truth(follower *f, const rf_instr *yes, const rf_instr *no) 
     if (other->type != RF_BOOL || role_of(f, other).kind || !(is_and || is_number(yes, 1)))
         return fail(f);
     changed_by(f, is_and ? RF_OP_AND : RF_OP_OR, RF_BOOL);
-    return (role){yes->type == RF_BOOL ? TRUTH : RUNNING};
+    return (role){.kind = yes->type == RF_BOOL ? TRUTH : RUNNING};
 }
 
 static role pick(follower *f, const rf_instr *condition, const rf_instr *yes, const rf_instr *no) {
@@ -112,9 +112,9 @@ static role pick(follower *f, const rf_instr *condition, const rf_instr *yes, co
 static role convert(follower *f, role r, rf_dtype from, rf_dtype to) {
     rf_dtype own = f->found.type;
     f->is_logical |= to == RF_BOOL;
-    if (to == RF_BOOL) return (role){TRUTH};
+    if (to == RF_BOOL) return (role){.kind = TRUTH};
     bool keeps = rf_is_float(to) == rf_is_float(own) && rf_dtype_size(to) >= rf_dtype_size(own);
-    return r.kind != TEST && (keeps || from == RF_BOOL) ? (role){RUNNING} : fail(f);
+    return r.kind != TEST && (keeps || from == RF_BOOL) ? (role){.kind = RUNNING} : fail(f);
 }
 
 // One operand, at `side`, depends on the accumulator.
@@ -209,8 +209,7 @@ static void follow_return(follower *f, const rf_instr *exit) {
         else if (i == f->result ? !is_carrying(role_of(f, value)) : role_of(f, value).kind != FREE)
             fail(f);
     }
-    if (f->failed)
-        f->blame = f->last_change ? f->last_change : exit->args[f->result]->place;
+    if (f->failed) f->blame = f->last_change ? f->last_change : exit->args[f->result]->place;
 }
 
 static void follow_region(follower *f, const rf_region *region) {

@@ -46,9 +46,10 @@ static const rf_func *localise_values(rf_arena *arena, const rf_func *func,
     for (int i = 0; i < func->objects.count; i++) {
         rf_object *global = c.objects[i];
         if (!global || held[global->id] != RF_HELD_AS_VALUE) continue;
-        c.objects[i] = local[global->id] = rf_ir_object(
-            &b, (rf_object){
-                    .space = RF_SPACE_PRIVATE, .type = global->type, .count = 1, .name = global->name});
+        c.objects[i] = local[global->id] = rf_ir_object(&b, (rf_object){.space = RF_SPACE_PRIVATE,
+                                                                        .type = global->type,
+                                                                        .count = 1,
+                                                                        .name = global->name});
         move_element(&b, c.objects[i], global);
     }
     c.returns_to = rf_ir_block(&b);
@@ -123,7 +124,8 @@ static void divide(divider *d, const rf_region *region) {
             d->open = NULL;
             join(d, instr);
             d->open = NULL;
-        } else if (rf_holds_any(instr, needs_host, d->outline) || (!suits && rf_can_escape(instr))) {
+        } else if (rf_holds_any(instr, needs_host, d->outline) ||
+                   (!suits && rf_can_escape(instr))) {
             d->open = NULL;
             for (int side = 0; side < 2 && instr->body[side]; side++) divide(d, instr->body[side]);
         } else if (suits || rf_holds_any(instr, uses_open_section, d)) {

@@ -180,13 +180,15 @@ static const rf_func *build_trip(maker *m, uint64_t known) {
     declare_params(m, &c, known);
     for (int i = 0; i < section->members.count; i++) rf_copy_or_rewrite(&c, section->members.at[i]);
     for (int i = 0; i < section->outputs.count; i++)
-        if (section->outputs.at[i]->region == first->region) give_output(&c, section->outputs.at[i]);
+        if (section->outputs.at[i]->region == first->region)
+            give_output(&c, section->outputs.at[i]);
 
     RF_LIST(rf_instr *) results = {0};
     for (int i = 0; i < m->carried_count; i++)
         RF_PUSH(m->arena, results, rf_copied(&c, first->results[i]));
     for (int i = 0; i < section->cells.count; i++) RF_PUSH(m->arena, results, get(&b, m->cells[i]));
-    for (int i = 0; i < section->cells.count; i++) RF_PUSH(m->arena, results, get(&b, m->stored[i]));
+    for (int i = 0; i < section->cells.count; i++)
+        RF_PUSH(m->arena, results, get(&b, m->stored[i]));
     rf_ir_exit(&b, NULL, results.count, results.at);
     return rf_simplify(m->arena, rf_ir_finish(&b));
 }
@@ -296,7 +298,8 @@ static rf_merger build_merger(const maker *m, const rf_task *main, int which) {
     if (!is_reduced(m, which)) return (rf_merger){0};
     int slot = total_slot(m, which);
     rf_builder b = rf_ir_begin(m->arena, "merge");
-    rf_instr *initial = rf_ir_param(&b, how->type), *total = rf_ir_param(&b, total_type(main, slot));
+    rf_instr *initial = rf_ir_param(&b, how->type),
+             *total = rf_ir_param(&b, total_type(main, slot));
     rf_ir_exit(&b, NULL, 1, (rf_instr *[]){rf_merge_total(&b, how, initial, total)});
     return (rf_merger){rf_ir_finish(&b), slot,
                        how->kind == RF_BY_OPERATION && total->type == how->type,
