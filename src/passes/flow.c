@@ -95,3 +95,23 @@ bool rf_copy_narrowed(rf_copier *c, const rf_instr *instr, const bool *kept) {
     (exits ? rf_ir_exit : rf_ir_next)(c->b, c->values[target->id], count, args);
     return true;
 }
+
+bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const void *),
+                  const void *context) {
+    if (test(instr, context)) return true;
+    for (int side = 0; side < 2 && instr->body[side]; side++)
+        RF_EACH_INSTR (inner, instr->body[side])
+            if (rf_holds_any(inner, test, context)) return true;
+    return false;
+}
+
+bool rf_is_jump_out_of(const rf_instr *jump, const rf_instr *construct) {
+    return rf_ops[jump->op].effect == RF_JUMPS &&
+           (!jump->target || jump->target->id < construct->id);
+}
+
+static bool leaves(const rf_instr *instr, const void *construct) {
+    return rf_is_jump_out_of(instr, construct);
+}
+
+bool rf_can_escape(const rf_instr *construct) { return rf_holds_any(construct, leaves, construct); }

@@ -37,6 +37,12 @@ static inline bool rf_precedes(const rf_instr *value, const rf_instr *construct)
     return rf_ir_is_const(value) || value->id < construct->id;
 }
 
+// Whether the instruction, or any inside it, passes the test.
+bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const void *),
+                  const void *context);
+bool rf_is_jump_out_of(const rf_instr *jump, const rf_instr *construct);
+bool rf_can_escape(const rf_instr *construct); // It holds a jump out of it.
+
 // A loop's carried values: how many, what starts them, and the params that hold them.
 typedef struct {
     int count;

@@ -70,6 +70,11 @@ RF_CODE(
             for (int j = 0; j < n; j++) a[i][j] = 10 * i + j;
     }
 
+    void number_some(int m, int n, int columns, int a[m][n]) {
+        RF_PARALLEL for (int i = 0; i < m; i++)
+            for (int j = 0; j < columns; j++) a[i][j] = 1000 * i + j;
+    }
+
     int answer(void) { return 42; }
 
     void needs_room(int n, int x[n]) {
@@ -180,6 +185,18 @@ TEST(host_memory_goes_up_and_comes_back_if_written) {
     assert_refused(RF_LAUNCH(saxpy, ALL, -1, 2, x, y), RF_ERR_SHAPE, "comes to -1");
     assert_refused(RF_CALL(reverse, N, whole, whole), RF_ERR_SHAPE, "needs declared extents");
     assert_same(y, want);
+}
+
+TEST(host_memory_that_is_overwritten_whole_does_not_go_up) {
+    int got[4][N], want[4][N];
+    for (int columns = N; columns >= N - 1; columns--) {
+        memset(got, 1, sizeof got);
+        memset(want, 1, sizeof want);
+        number_some(4, N, columns, want);
+        rf_counters moved = COUNTED(assert_ok(RF_CALL(number_some, 4, N, columns, got)));
+        if (columns == N) assert_int_equal(moved.bytes_to_device, 0);
+        assert_same(got, want);
+    }
 }
 
 TEST(halves_are_stored_and_converted) {
@@ -337,6 +354,7 @@ int main(void) {
         cmocka_unit_test(numbers_convert_as_in_c),
         cmocka_unit_test(a_one_element_array_is_read_back_only_for_an_extent),
         cmocka_unit_test(host_memory_goes_up_and_comes_back_if_written),
+        cmocka_unit_test(host_memory_that_is_overwritten_whole_does_not_go_up),
         cmocka_unit_test(halves_are_stored_and_converted),
         cmocka_unit_test(an_array_passed_twice_is_read_as_it_was),
         cmocka_unit_test(structs_come_from_the_host_or_from_tables),

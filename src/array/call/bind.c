@@ -309,9 +309,10 @@ static rf_status bind_host(rf_frame *f, int global, rf_shape shape) {
     if (status == RF_OK && !arg->as.host.data && rf_shape_size(&shape))
         status = rf_fail(RF_ERR_ARGUMENT, "the pointer is NULL");
     if (status == RF_OK)
-        status = rf_memory_upload(f->device, binding->type, &shape, layout_of(f, binding, &shape),
-                                  &f->memory[global]);
-    return status == RF_OK ? RF_OK : blame(f, binding, status);
+        status = rf_memory_new(f->device, binding->type, &shape, &f->memory[global]);
+    if (status != RF_OK) return blame(f, binding, status);
+    f->unsent[global] = layout_of(f, binding, &shape);
+    return RF_OK;
 }
 
 static rf_status bind_memory(rf_frame *f, int global, const int64_t *extents) {
@@ -410,7 +411,7 @@ rf_status rf_frame_commit(rf_frame *f, rf_status status) {
     const rf_program_info *info = info_of(f);
     for (int i = 0; i < f->routine->global_count && status == RF_OK; i++) {
         const rf_arg_ *arg = written_argument(f, i);
-        if (arg && arg->kind == RF_ARG_HOST_)
+        if (arg && arg->kind == RF_ARG_HOST_ && !f->unsent[i].data)
             status = rf_memory_download(f->memory[i],
                                         layout_of(f, &info->globals[i], &f->memory[i]->shape));
     }

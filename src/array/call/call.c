@@ -29,9 +29,11 @@ static rf_status invoke(const invocation *call) {
 
     rf_scalar params[routine->info->func->body.params.count + 1];
     rf_node *memory[routine->global_count + 1];
+    rf_host_layout unsent[routine->global_count + 1];
+    memset(unsent, 0, sizeof unsent);
     memset(params, 0, sizeof params);
     memset(memory, 0, sizeof memory);
-    rf_frame frame = {routine, call->args, call->count, .params = params, .memory = memory};
+    rf_frame frame = {routine, call->args, call->count, NULL, params, memory, unsent};
     if (status == RF_OK) status = call->check(routine, call->context);
     if (status == RF_OK) status = rf_frame_bind(&frame);
     if (status == RF_OK) status = call->run(&frame, call->context);
@@ -84,6 +86,7 @@ static rf_status run_launch(rf_frame *frame, void *context) {
     const rf_region *body = &routine->info->func->body;
     if (!l->grid.threads[0]) return RF_OK;
     int globals = routine->global_count, count = globals + body->params.count;
+    for (int i = 0; i < globals; i++) RF_TRY(rf_memory_upload(frame->memory[i], &frame->unsent[i]));
     rf_node *inputs[count + 1], *outputs[globals + 1];
     for (int i = 0; i < body->params.count; i++) {
         rf_status status = rf_scalar_node(frame->params[i], frame->device, body->params.at[i]->type,

@@ -27,13 +27,21 @@ typedef struct {
     rf_outline *outline;  // For RF_CALL; NULL until it is needed.
 } rf_routine;
 
+// Elements in the host's memory: in runs of `run` bytes, `stride` apart; with no stride, all in
+// one.
+typedef struct {
+    char *data;
+    int64_t run, stride;
+} rf_host_layout;
+
 typedef struct {
     rf_routine *routine;
     const rf_arg_ *args;
     int count;
     rf_device *device;
     rf_scalar *params;
-    rf_node **memory; // A reference, or NULL, for each global.
+    rf_node **memory;       // A reference, or NULL, for each global.
+    rf_host_layout *unsent; // For each global: host memory that no kernel has needed yet.
 } rf_frame;
 
 // ---- routine.c
@@ -76,14 +84,8 @@ rf_status rf_frame_commit(rf_frame *frame, rf_status status);
 
 rf_status rf_memory_new(rf_device *device, rf_dtype type, const rf_shape *shape, rf_node **out);
 
-// Elements in the host's memory: in runs of `run` bytes, `stride` apart; with no stride, all in
-// one.
-typedef struct {
-    char *data;
-    int64_t run, stride;
-} rf_host_layout;
-rf_status rf_memory_upload(rf_device *device, rf_dtype type, const rf_shape *shape,
-                           rf_host_layout from, rf_node **out);
+// Gives a new node its value, unless *unsent has no data; leaves it with none.
+rf_status rf_memory_upload(const rf_node *node, rf_host_layout *unsent);
 rf_status rf_memory_download(rf_node *node, rf_host_layout to);
 rf_status rf_memory_of_static(rf_device *device, const rf_binding *binding, rf_node **out);
 
@@ -91,6 +93,12 @@ rf_status rf_memory_of_static(rf_device *device, const rf_binding *binding, rf_n
 // nothing else sees, and gives references only if it succeeds.
 rf_status rf_start_kernel(const rf_grid_kernel *kernel, const rf_thread_grid *grid,
                           rf_device *device, int count, rf_node **inputs, rf_node **outputs);
+
+// ---- cover.c
+
+// Whether the launch surely stores to all `count` elements of one of its globals, and reads none.
+bool rf_task_covers(const rf_task *task, const rf_thread_grid *grid, const rf_scalar *slots,
+                    int global, int64_t count);
 
 // ---- run.c
 

@@ -15,9 +15,11 @@ rf_status rf_memory_new(rf_device *device, rf_dtype type, const rf_shape *shape,
     return status;
 }
 
-static rf_status write_runs(const rf_node *node, rf_host_layout from) {
+rf_status rf_memory_upload(const rf_node *node, rf_host_layout *unsent) {
+    rf_host_layout from = *unsent;
+    unsent->data = NULL;
     int64_t bytes = rf_node_bytes(node);
-    if (!bytes) return RF_OK;
+    if (!bytes || !from.data) return RF_OK;
     if (!from.stride) return rf_buffer_write(node->as.stored.span, from.data, bytes);
     char *packed = malloc((size_t)bytes);
     if (!packed) return rf_out_of_memory();
@@ -26,15 +28,6 @@ static rf_status write_runs(const rf_node *node, rf_host_layout from) {
     rf_status status = rf_buffer_write(node->as.stored.span, packed, bytes);
     free(packed);
     return status;
-}
-
-rf_status rf_memory_upload(rf_device *device, rf_dtype type, const rf_shape *shape,
-                           rf_host_layout from, rf_node **out) {
-    RF_HELD node = NULL;
-    RF_TRY(rf_memory_new(device, type, shape, &node));
-    RF_TRY(write_runs(node, from));
-    *out = rf_node_retain(node);
-    return RF_OK;
 }
 
 rf_status rf_memory_download(rf_node *node, rf_host_layout to) {
@@ -54,9 +47,13 @@ static rf_status new_static(rf_device *device, const rf_binding *binding, const 
                             rf_node **out) {
     const rf_static *storage = binding->storage;
     rf_shape shape = RF_SHAPE(storage->count);
-    if (!number && storage->count > 1 && storage->initial)
-        return rf_memory_upload(device, binding->type, &shape,
-                                (rf_host_layout){.data = (char *)storage->initial}, out);
+    if (storage->count > 1 && storage->initial) {
+        RF_HELD node = NULL;
+        RF_TRY(rf_memory_new(device, binding->type, &shape, &node));
+        RF_TRY(rf_memory_upload(node, &(rf_host_layout){.data = (char *)storage->initial}));
+        *out = rf_node_retain(node);
+        return RF_OK;
+    }
     uint64_t parts[2] = {0};
     size_t size = rf_dtype_size(rf_part_type(binding->type));
     for (int i = 0; storage->initial && i < rf_part_count(binding->type); i++)

@@ -135,6 +135,19 @@ static void take_global(walker *w, rf_operand operand, const rf_object *global, 
     if (global->written) forget(w, operand.object->id);
 }
 
+static void send_host_memory(walker *w, const rf_task *task, const rf_thread_grid *grid) {
+    for (int i = 0; i < task->global_count; i++) {
+        const rf_object *object = task->operands.at[i].object;
+        if (!object || object->space != RF_SPACE_GLOBAL) continue;
+        rf_host_layout *unsent = &w->frame->unsent[object->id];
+        const rf_node *node = w->memory[object->id];
+        if (unsent->data &&
+            rf_task_covers(task, grid, w->slots, i, node->size * rf_part_count(node->type)))
+            unsent->data = NULL;
+        if (unsent->data) must(rf_memory_upload(node, unsent));
+    }
+}
+
 static void gather_inputs(walker *w, const rf_task *task) {
     const rf_func *func = task->kernel.func;
     w->inputs.count = 0;
@@ -153,6 +166,7 @@ static void gather_inputs(walker *w, const rf_task *task) {
 static void launch(walker *w, const rf_task *task, const rf_thread_grid *grid) {
     int count = rf_kernel_output_count(&task->kernel), taken = 0;
     while (w->outputs.count < count) RF_PUSH(&w->arena, w->outputs, NULL);
+    send_host_memory(w, task, grid);
     gather_inputs(w, task);
     rf_node **outputs = w->outputs.at;
     must(rf_start_kernel(&task->kernel, grid, w->frame->device, w->inputs.count, w->inputs.at,

@@ -12,26 +12,6 @@ void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *
         rf_ir_walk(instr->body[side], visit, context);
 }
 
-bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const void *),
-                  const void *context) {
-    if (test(instr, context)) return true;
-    for (int side = 0; side < 2 && instr->body[side]; side++)
-        RF_EACH_INSTR (inner, instr->body[side])
-            if (rf_holds_any(inner, test, context)) return true;
-    return false;
-}
-
-bool rf_is_jump_out_of(const rf_instr *jump, const rf_instr *construct) {
-    return rf_ops[jump->op].effect == RF_JUMPS &&
-           (!jump->target || jump->target->id < construct->id);
-}
-
-static bool leaves(const rf_instr *instr, const void *construct) {
-    return rf_is_jump_out_of(instr, construct);
-}
-
-bool rf_can_escape(const rf_instr *construct) { return rf_holds_any(construct, leaves, construct); }
-
 void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *instr) {
     for (int i = 0; i < list->count; i++)
         if (list->at[i] == instr) return;

@@ -7,10 +7,6 @@
 // ---- facts.c
 
 void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *), void *context);
-bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const void *),
-                  const void *context); // Itself included.
-bool rf_is_jump_out_of(const rf_instr *jump, const rf_instr *construct);
-bool rf_can_escape(const rf_instr *construct); // It holds a jump out of it.
 void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *instr);
 
 const rf_instr *rf_uncast(const rf_instr *value);         // Without the casts that keep its order.
