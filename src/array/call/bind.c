@@ -117,7 +117,8 @@ static rf_status check_arguments(const rf_frame *f) {
 static rf_status take_node(rf_frame *f, const rf_binding *binding, rf_node **out) {
     rf_status status = node_for(binding, &f->args[binding->parameter], out);
     if (status != RF_OK) return blame(f, binding, status);
-    if ((*out)->weak && (*out)->kind == RF_NODE_FILL && f->device) return RF_OK;
+    bool is_number = info_of(f)->parameters[binding->parameter].takes == RF_TAKES_NUMBER;
+    if (is_number && (*out)->weak && (*out)->kind == RF_NODE_FILL) return RF_OK;
     if (!f->device) f->device = (*out)->device;
     if (f->device == (*out)->device) return RF_OK;
     return refuse(f, binding->name, RF_ERR_DEVICE,
