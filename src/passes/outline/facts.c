@@ -18,7 +18,7 @@ void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *inst
     RF_PUSH(arena, *list, instr);
 }
 
-const rf_instr *rf_uncast(const rf_instr *value) {
+const rf_instr *rf_unwiden(const rf_instr *value) {
     for (; value->op == RF_OP_CAST; value = value->args[0]) {
         rf_dtype from = value->args[0]->type, to = value->type;
         bool widens = rf_is_integer(from) && rf_is_integer(to) &&

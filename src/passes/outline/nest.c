@@ -73,7 +73,7 @@ static bool stores_across_level(const rf_instr *instr, const void *context) {
 
 // Whether the index differs in each trip of the level.
 static bool is_distinct(const study *s, const rf_instr *index) {
-    index = rf_uncast(index);
+    index = rf_unwiden(index);
     if (index == s->section->loops[s->level]->body[0]->params.at[0]) return true;
     if (index->op != RF_OP_ADD && index->op != RF_OP_SUB && index->op != RF_OP_MUL) return false;
     for (int side = 0; side < 2; side++) {
@@ -123,7 +123,7 @@ static unsigned pinned_by(const study *s, const rf_instr *condition) {
     if (condition->op == RF_OP_AND)
         return pinned_by(s, condition->args[0]) | pinned_by(s, condition->args[1]);
     for (int side = 0; side < 2 && condition->op == RF_OP_EQ; side++)
-        if (rf_uncast(condition->args[side])->op == RF_OP_PARAM &&
+        if (rf_unwiden(condition->args[side])->op == RF_OP_PARAM &&
             !depends(s, condition->args[!side]))
             return depends(s, condition->args[side]);
     return 0;

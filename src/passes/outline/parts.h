@@ -9,7 +9,7 @@
 void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *), void *context);
 void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *instr);
 
-const rf_instr *rf_uncast(const rf_instr *value);         // Without the casts that keep its order.
+const rf_instr *rf_unwiden(const rf_instr *value);        // Without the casts that keep its order.
 bool rf_same_value(const rf_instr *a, const rf_instr *b); // They are worked out in the same way.
 
 // Abandons the job with RF_ERR_COMPILE. The place may be NULL.

@@ -84,10 +84,10 @@ static role pick_by_test(follower *f, role test, const rf_instr *yes, const rf_i
         test.is_partial = true;
         return test;
     }
-    bool takes = rf_uncast(no) == test.running;
+    bool takes = rf_unwiden(no) == test.running;
     const rf_instr *kept = takes ? no : yes, *taken = takes ? yes : no;
-    if (rf_uncast(kept) != test.running || (!takes && test.is_partial) ||
-        !rf_same_value(rf_uncast(taken), test.candidate))
+    if (rf_unwiden(kept) != test.running || (!takes && test.is_partial) ||
+        !rf_same_value(rf_unwiden(taken), test.candidate))
         return fail(f);
     return changed_by(f, takes == test.candidate_is_greater ? RF_OP_MAX : RF_OP_MIN, yes->type);
 }
@@ -131,7 +131,7 @@ static role operate(follower *f, const rf_instr *instr, int side) {
         return is_number(instr->args[!side], 0) ? convert(f, r, operand->type, RF_BOOL) : fail(f);
     case RF_OP_LT:
     case RF_OP_LE:
-        return (role){TEST, rf_uncast(operand), rf_uncast(instr->args[!side]), side == 0, false};
+        return (role){TEST, rf_unwiden(operand), rf_unwiden(instr->args[!side]), side == 0, false};
     case RF_OP_SUB: return side == 0 ? changed_by(f, RF_OP_ADD, instr->type) : fail(f);
     case RF_OP_FMA: return side == 2 ? changed_by(f, RF_OP_ADD, instr->type) : fail(f);
     case RF_OP_ADD:
