@@ -41,9 +41,19 @@ static bool read_piece(bench_check *check) {
     return rf_read(piece, check->piece, RF_F64, end - first) == RF_OK;
 }
 
-void bench_expect(bench_check *check, double reference) {
+static bool has_next(bench_check *check) {
     if (check->piece_used == check->piece_size && !read_piece(check)) check->unreadable = true;
-    if (check->unreadable) return;
+    return !check->unreadable;
+}
+
+void bench_expect_finite(bench_check *check) {
+    if (!has_next(check)) return;
+    double got = check->piece[check->piece_used];
+    bench_expect(check, isfinite(got) ? got : NAN);
+}
+
+void bench_expect(bench_check *check, double reference) {
+    if (!has_next(check)) return;
     double got = check->piece[check->piece_used++];
     double allowed = check->tolerance.absolute + check->tolerance.relative * fabs(reference);
     if (!(fabs(got - reference) <= allowed)) {

@@ -29,6 +29,7 @@ typedef struct {
 // Walks the results' elements in order, one result after another.
 typedef struct bench_check bench_check;
 void bench_expect(bench_check *check, double reference);
+void bench_expect_finite(bench_check *check); // Where the reference would take too long.
 
 typedef struct {
     const char *name;

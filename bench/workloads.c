@@ -1,6 +1,6 @@
 // The workloads, as a user would write them, each with its reference. peers/ has the same
 // arithmetic.
-#include "workload.h"
+#include "gradients.h"
 
 #include <complex.h>
 #include <math.h>
@@ -18,6 +18,8 @@ static float normal(uint64_t bits, double position) {
     (void)position;
     return sqrtf(-2 * logf(1 - unit(bits))) * cosf(2 * (float)M_PI * unit(bits >> 32));
 }
+
+static float fraction(uint64_t bits, double position) { return uniform(bits, position) - 0.5f; }
 
 static float real_axis(uint64_t bits, double position) {
     (void)bits;
@@ -89,15 +91,9 @@ static void softmax_reference(const bench_data *data, bench_check *check) {
 
 enum { HEAT_WIDTH = 8192 };
 
-static rf_array laplacian(rf_array u) {
-    rf_array up = rf_roll(u, 1, 0), down = rf_roll(u, -1, 0);
-    rf_array left = rf_roll(u, 1, 1), right = rf_roll(u, -1, 1);
-    return rf_sub(rf_add(rf_add(rf_add(up, down), left), right), rf_mul(4, u));
-}
-
 static void heat(bench_data *data) {
     rf_array u = data->input[0];
-    data->result[0] = rf_add(u, rf_mul(0.2, laplacian(u)));
+    data->result[0] = rf_add(u, rf_mul(0.2, bench_laplacian(u)));
 }
 
 static void heat_reference(const bench_data *data, bench_check *check) {
@@ -229,6 +225,16 @@ const bench_workload bench_workloads[] = {
              .inputs = {{real_axis, {MANDELBROT_WIDTH}}, {imaginary_axis, {BENCH_N, 1}}},
              .tolerance = {.outliers = 1e-3}),
     WORKLOAD(small_ops, .inputs = {{uniform, {SMALL_SIZE}}}, .tolerance = {.relative = 2e-6}),
+    WORKLOAD(toy_grad, .n = 1 << 26, .inputs = {VECTOR, VECTOR}, .tolerance = {.absolute = 1e-6}),
+    // The gradients of the weights and biases are sums of N terms of either sign.
+    WORKLOAD(layernorm_grad, .n = 16384,
+             .inputs = {{normal, {BENCH_N, LAYERNORM_WIDTH}}, {normal, {LAYERNORM_WIDTH}},
+                        {normal, {LAYERNORM_WIDTH}}, {normal, {BENCH_N, LAYERNORM_WIDTH}}},
+             .tolerance = {.relative = 1e-5, .absolute = 1e-3}),
+    WORKLOAD(nbody_grad, .n = 16384, .inputs = {{normal, {BENCH_N, 3}}},
+             .tolerance = {.relative = 2e-5, .absolute = 1e-2}),
+    WORKLOAD(fisher_grad, .n = 2048, .inputs = {{fraction, {BENCH_N, FISHER_WIDTH}}},
+             .tolerance = {.relative = 2e-5}),
     {"scale_roundtrip", .n = 256 * 4096, .run = bench_scale_roundtrip},
     WORKLOAD(compile, .n = 1 << 20, .inputs = {VECTOR, VECTOR, VECTOR, VECTOR},
              .tolerance = {.relative = 2e-6}),

@@ -14,6 +14,9 @@ TARGETS = {
         ["saxpy", "fused", "sum", "softmax", "heat", "mandelbrot", "small_ops"], 0.95
     ),
 }
+GRADIENTS = {"toy": 0.98, "layernorm": 1.1, "nbody": 4.0, "fisher": 3.0, "lorenz": 6.0}
+TARGETS["cuda"] |= {f"{name}_grad": target for name, target in GRADIENTS.items()}
+TARGETS["cpu"] |= {f"{name}_grad": 0.95 for name in GRADIENTS}
 MOST_SECONDS = {"compile": 0.150}
 NOT_FRAMEWORKS = ("rafter", "cuda-c")
 
