@@ -11,12 +11,17 @@ typedef struct {
     double *values;
 } host_data;
 
+// clang-format off
+RF_CODE(
+    static void scale(int64_t n, double factor, double x[n]) {
+        RF_PARALLEL for (int64_t i = 0; i < n; i++) x[i] *= factor;
+    }
+)
+// clang-format on
+
 static bool negate(void *context) {
-    RF_SCOPE;
     const host_data *host = context;
-    rf_array x = rf_from(host->values, RF_F64, RF_SHAPE(host->n));
-    rf_assign(x, rf_mul(x, -1));
-    return rf_read(x, host->values, RF_F64, host->n) == RF_OK;
+    return RF_CALL(scale, host->n, -1, host->values) == RF_OK;
 }
 
 static bool verify_first_call(host_data *host, bench_figures *figures) {
