@@ -27,10 +27,9 @@ struct rf_variable {
     bool is_operand;             // Of RF_MAP.
     bool weak;                   // An operand that is a C number.
     bool is_shared;              // RF_SHARED.
-    bool is_fixed;               // A static one that is not const, but that nothing changes.
     const void *bytes;           // Of a string.
     const rf_ctype *declared;    // Of a parameter that is written as an array.
-    const rf_module *state_of;   // Of a static one in an included file, if it may change.
+    rf_module *file;             // Of a static one that an included file defines.
     const rf_token *thread_mark; // Where it is declared threadprivate.
     RF_LIST(rf_initial) initial;
 };
@@ -146,7 +145,7 @@ typedef enum {
     RF_STMT_BREAK,
     RF_STMT_CONTINUE,
     RF_STMT_RETURN,
-    RF_STMT_TEAM,     // A parallel region.
+    RF_STMT_REGION,   // What a pragma covers, unless that is a parallel loop.
     RF_STMT_EXCLUSIVE // An atomic statement or a critical section.
 } rf_stmt_kind;
 
@@ -164,7 +163,8 @@ struct rf_stmt {
     uint64_t low, high; // The values of a case.
     bool tests_last, is_continued; // Of a loop.
     rf_range *range;               // Of a parallel one.
-    rf_clauses around, within;     // For the whole of it, and for each trip or a team.
+    rf_clauses around, within;     // For the whole of it, and for each trip or a region.
+    bool starts_team;              // Of a region.
     rf_exclusion exclusion;
 
     int first_label, end_label; // Those of the function's labels that are in it.

@@ -210,6 +210,14 @@ static bool strip_prefix(call *c, const char *prefix) {
     return true;
 }
 
+// Whether an included file's <tgmath.h> covers the name.
+static bool has_generic_macro(const call *c) {
+    static const char mark[] = "rf_type_generic_";
+    return rf_dict_get(&c->p->module->scope.symbols, mark, strlen(mark)) &&
+           !is_among(c->name, "cabs cacos casin catan ccos csin ctan cacosh casinh catanh ccosh "
+                              "csinh ctanh cexp clog cpow csqrt");
+}
+
 // Sets the call's name and suffix. Shipped sources come last, since they must be read to be asked.
 static bool resolve(call *c, meaning *out) {
     if (c->at->kind != RF_TOKEN_WORD || c->at->length >= NAME_BYTES) return false;
@@ -221,6 +229,8 @@ static bool resolve(call *c, meaning *out) {
     if (!c->name[0]) return false;
     if (c->p->in_map && is_among(c->name, "isinf_sign")) rename_call(c, "", "isinf");
     c->is_generic |= !strncmp(c->name, "is", 2) || is_among(c->name, "signbit fpclassify classify");
+
+    c->is_generic |= has_generic_macro(c);
 
     char stem[NAME_BYTES] = {0};
     size_t length = strlen(c->name);

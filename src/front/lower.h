@@ -206,7 +206,7 @@ bool rf_memory_is_private(rf_address address); // Or constant, and of a fixed si
 // lower_parallel.c
 
 void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s);
-void rf_lower_team(rf_lowerer *l, const rf_stmt *s);
+void rf_lower_region(rf_lowerer *l, const rf_stmt *s);
 rf_number rf_clause_identity(rf_builder *b, const rf_clause *clause, rf_dtype type);
 rf_op rf_clause_op(const rf_clause *clause, rf_dtype type);
 rf_number rf_clause_term(rf_builder *b, const rf_clause *clause, rf_number x);

@@ -174,8 +174,8 @@ static rf_storage *lay_out(rf_lowerer *l, const rf_ctype *type, path at) {
         return refuse(l, type, &at, "has no element type that devices know; declare one");
     at.binding.type = type->dtype;
     if (at.binding.origin == RF_FROM_STATIC)
-        at.binding.storage = rf_module_state(at.variable->state_of, at.variable, &at.binding,
-                                             (rf_static){at.count, at.image, NULL});
+        at.binding.storage =
+            rf_state_of(at.variable, &at.binding, (rf_static){at.count, at.image, NULL});
     return make(l, &at,
                 (rf_storage){.kind = at.kind,
                              .type = type,

@@ -100,9 +100,9 @@ static void close_clauses(rf_lowerer *l, const rf_clauses *clauses, const rf_mea
     for (int i = clauses->count - 1; i >= 0; i--) close_clause(l, &clauses->at[i], outer[i]);
 }
 
-void rf_lower_team(rf_lowerer *l, const rf_stmt *s) {
+void rf_lower_region(rf_lowerer *l, const rf_stmt *s) {
     rf_threading around = l->threading;
-    l->threading.in_team = true;
+    l->threading.in_team |= s->starts_team;
     const rf_meaning **outer = open_clauses(l, &s->within);
     rf_lower_statement(l, s->body);
     l->threading = around;
@@ -225,8 +225,9 @@ void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s) {
         rf_error_at(s->first, "RF_MAP runs a function for each element, so this loop cannot be "
                               "parallel as well; run it with RF_CALL");
     course c = find_course(l, s);
-    const rf_meaning **around = open_clauses(l, &s->around);
     rf_threading outside = l->threading;
+    l->threading.in_team = true;
+    const rf_meaning **around = open_clauses(l, &s->around);
     l->threading = (rf_threading){.depth = outside.depth + 1};
     rf_datum value = as_counter(b, &c, open_course(b, &c));
     const rf_meaning **within = open_clauses(l, &s->within);

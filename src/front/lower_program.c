@@ -27,7 +27,7 @@ static bool is_computable(rf_arena *arena, const rf_expr *extent) {
         const rf_expr *e = nodes.expressions.at[i];
         if (e->kind == RF_EXPR_DEREFERENCE || e->kind == RF_EXPR_INTRINSIC ||
             e->kind == RF_EXPR_ASSIGN || (e->kind == RF_EXPR_CALL && !e->function->is_shipped) ||
-            (e->kind == RF_EXPR_VARIABLE && e->variable->state_of))
+            (e->kind == RF_EXPR_VARIABLE && rf_is_state(e->variable)))
             return false;
     }
     return true;

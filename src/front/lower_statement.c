@@ -279,7 +279,7 @@ static void lower_by_kind(rf_lowerer *l, const rf_stmt *s) {
     case RF_STMT_BREAK:
     case RF_STMT_CONTINUE: lower_leap(l, s); break;
     case RF_STMT_RETURN: lower_return(l, s); break;
-    case RF_STMT_TEAM: rf_lower_team(l, s); break;
+    case RF_STMT_REGION: rf_lower_region(l, s); break;
     case RF_STMT_EXCLUSIVE: rf_lower_exclusive(l, s); break;
     default: assert(s->kind == RF_STMT_EXPRESSION); rf_lower_value(l, s->value);
     }

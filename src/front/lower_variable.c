@@ -119,7 +119,8 @@ static bool starts_as_zeros(const rf_variable *variable) {
 }
 
 static bool is_constant(const rf_variable *variable) {
-    return variable->bytes || variable->is_fixed || rf_innermost(variable->type)->is_const;
+    return variable->file ? !rf_is_state(variable)
+                          : variable->bytes || rf_innermost(variable->type)->is_const;
 }
 
 static void require_usable(const rf_lowerer *l, const rf_token *use, const rf_variable *variable) {
@@ -135,7 +136,7 @@ static void require_usable(const rf_lowerer *l, const rf_token *use, const rf_va
     if (variable->is_shared && !l->interface)
         rf_error_at(use, "RF_MAP has no shared memory; run the function with RF_LAUNCH");
     // The host has its own copy of a variable in RF_CODE, and the two would drift apart.
-    if (!variable->is_shared && !(variable->state_of && l->interface))
+    if (!variable->is_shared && !(variable->file && l->interface))
         rf_error_at(use,
                     "'%s' can change, and a device has no global or static state; declare it "
                     "const, or pass it as an argument",
@@ -164,7 +165,7 @@ rf_address rf_lower_variable_address(rf_lowerer *l, const rf_expr *e) {
     const rf_variable *variable = e->variable;
     const rf_meaning *known = find(l->frame, variable);
     if (known) return known->datum.address;
-    if (l->wants_constant && (!variable->is_static || variable->state_of || variable->is_shared))
+    if (l->wants_constant && (!variable->is_static || rf_is_state(variable) || variable->is_shared))
         return rf_memory_unknown(l);
     if (variable->is_static) return rf_memory_address(l, static_storage(l, e->token, variable));
     return allocate(l, l->frame, variable, false); // A jump passed over its declaration.

@@ -105,6 +105,7 @@ static bool is_attribute(const rf_token *token) {
 // Finds the end of a declaration without understanding it. If it defines a function, its tokens
 // are marked with that function's name.
 static rf_token *delimit(rf_arena *arena, rf_token *first) {
+    if (rf_token_is(first, "_Pragma")) return first + (rf_token_skip(first + 1) - first);
     const rf_token *token = first, *name = NULL, *previous = first;
     for (bool initializes = false; token->kind != RF_TOKEN_END; token = rf_token_skip(token)) {
         if (rf_token_is(token, ";")) return first + (token + 1 - first);
@@ -135,7 +136,12 @@ static void blame(rf_module *module, const rf_token *token, const rf_token *end,
     }
 }
 
-static void external_declaration(void *p) { rf_parse_declaration(p); }
+static void external_declaration(void *p) {
+    if (rf_parse_at(p, "_Pragma"))
+        rf_parse_pragma(p);
+    else
+        rf_parse_declaration(p);
+}
 
 void rf_parse_file(rf_module *module, rf_token *tokens) {
     while (tokens->kind != RF_TOKEN_END) {

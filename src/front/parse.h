@@ -27,6 +27,7 @@ typedef struct {
 
     rf_function *function; // NULL at file scope.
     rf_stmt *block, *loop, *selection;
+    bool in_kernels; // OpenACC's.
     rf_dict labels;
     RF_LIST(rf_stmt *) gotos;
 } rf_parser;
@@ -100,6 +101,10 @@ rf_expr *rf_parse_literal(rf_parser *p);
 rf_stmt *rf_parse_new_statement(rf_parser *p, rf_stmt_kind kind); // Added to the present block.
 rf_stmt *rf_parse_block(rf_parser *p);                            // Added to none.
 rf_stmt *rf_parse_for(rf_parser *p); // A block that ends with the loop.
+
+// Adds a statement whose body is what `contents` parses or, if that is NULL, the next statement.
+rf_stmt *rf_parse_construct(rf_parser *p, const rf_token *first, rf_stmt_kind kind,
+                            void (*contents)(rf_parser *));
 void rf_parse_resolve_gotos(rf_parser *p);
 
 // parse_loop.c
@@ -107,9 +112,14 @@ void rf_parse_resolve_gotos(rf_parser *p);
 rf_stmt *rf_parse_make_parallel(rf_parser *p, rf_stmt *whole); // Takes that block; gives the loop.
 bool rf_parse_marked_loop(rf_parser *p);                       // False if RF_PARALLEL is not here.
 
+// parse_pragma.c
+
+bool rf_parse_pragma(rf_parser *p); // True if it has also taken the statement that follows.
+
 // predefined.c: what the standard headers declare, for text that has not been through them.
 
 const rf_ctype *rf_predefined_type(const rf_token *name);
+bool rf_predefined_is_macro(const rf_token *name);
 rf_expr *rf_predefined_constant(rf_parser *p, const rf_token *name);
 
 // intrinsic.c

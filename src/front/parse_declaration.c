@@ -1,8 +1,6 @@
 // Declarations of variables, functions and typedefs, in a block or at file scope.
 #include "front/typing.h"
 
-enum { MAX_FIXED_BYTES = 4096 };
-
 bool rf_parse_static_assert(rf_parser *p) {
     const rf_token *at = p->token;
     if (!rf_token_among(at, "_Static_assert static_assert")) return false;
@@ -62,28 +60,6 @@ static void define_function(rf_parser *p, rf_specifiers s, const rf_token *name,
     function->is_internal = s.is_static;
 }
 
-// Whether a mention of a variable only reads a number from it.
-static bool only_reads(const rf_token *name, const rf_ctype *type) {
-    const rf_token *before = name - 1, *after = name + 1;
-    for (; type->kind == RF_C_ARRAY; type = type->base, after = rf_token_skip(after))
-        if (!rf_token_is(after, "[")) return false;
-    for (; rf_token_is(before, "(") && rf_token_is(after, ")"); after++) before--;
-    return !rf_token_among(before, "& ++ -- __real__ __imag__") &&
-           !rf_token_among(after, "= += -= *= /= %= <<= >>= &= ^= |= ++ --");
-}
-
-// Programs often leave const off their parameters and tables. Bodies are not yet parsed, so this
-// goes by spelling.
-static bool is_never_changed(const rf_token *file, const rf_variable *variable) {
-    if (!rf_innermost(variable->type)->dtype || rf_size_in_bytes(variable->type) > MAX_FIXED_BYTES)
-        return false;
-    for (const rf_token *token = file; token->kind != RF_TOKEN_END; token++)
-        if (token->function && token != variable->token &&
-            rf_tokens_match(token, variable->token) && !only_reads(token, variable->type))
-            return false;
-    return true;
-}
-
 static void declare_static(rf_parser *p, rf_specifiers s, const rf_token *name,
                            const rf_ctype *type) {
     rf_variable *variable = !p->function || s.is_extern ? external(p, name).variable : NULL;
@@ -102,9 +78,7 @@ static void declare_static(rf_parser *p, rf_specifiers s, const rf_token *name,
     variable->is_shared = s.is_shared;
     if (s.is_shared && initializes)
         rf_error_at(name, "shared memory starts unset; have the threads fill it");
-    if (!p->module->file || s.is_shared || rf_innermost(type)->is_const) return;
-    variable->is_fixed = is_never_changed(p->module->file, variable);
-    if (!variable->is_fixed) variable->state_of = p->module;
+    if (p->module->file && !s.is_shared) variable->file = p->module;
 }
 
 static void declare_automatic(rf_parser *p, const rf_token *first, const rf_token *name,

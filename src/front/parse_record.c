@@ -78,6 +78,8 @@ const rf_ctype *rf_parse_record(rf_parser *p) {
     if (!type->record || type->record->is_union != is_union)
         rf_error_at(tag, "this tag names another kind of type");
     if (!rf_parse_accept(p, "{")) return type;
+    if (p->module->packing)
+        rf_error_at(p->module->packing, "devices have no packed structs; do without this pragma");
 
     rf_record defined = {.tag = tag, .is_union = is_union, .is_complete = true, .align = align};
     members(p, &defined);

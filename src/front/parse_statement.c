@@ -271,13 +271,20 @@ static void return_statement(rf_parser *p) {
     end_jump(p, s);
 }
 
-// Hints to the host's compiler: pragmas such as unroll, and attributes such as fallthrough.
+rf_stmt *rf_parse_construct(rf_parser *p, const rf_token *first, rf_stmt_kind kind,
+                            void (*contents)(rf_parser *)) {
+    rf_stmt *s = rf_parse_new_statement(p, kind);
+    s->first = first;
+    s->body = contents ? fill(p, new_statement(p, RF_STMT_BLOCK, s), contents) : body_of(p, s);
+    return finish(p, s);
+}
+
+// An attribute such as fallthrough.
 static bool hint(rf_parser *p) {
-    if (!rf_token_among(p->token, "_Pragma __attribute__ __attribute")) return false;
+    if (!rf_token_among(p->token, "__attribute__ __attribute")) return false;
     const rf_token *end = rf_token_skip(p->token + 1);
-    if (!rf_parse_at(p, "_Pragma") && !rf_token_is(end, ";")) return false;
-    p->token = end;
-    return true;
+    if (rf_token_is(end, ";")) p->token = end;
+    return p->token == end;
 }
 
 static void statement(rf_parser *p) {
@@ -289,8 +296,11 @@ static void statement(rf_parser *p) {
         {"while", while_statement},  {"do", do_statement},       {"for", for_statement},
         {"goto", goto_statement},    {"break", break_statement}, {"continue", continue_statement},
         {"return", return_statement}};
-    while (label(p) || hint(p))
-        if (rf_parse_at(p, "}")) return;
+    for (;;) {
+        bool is_pragma = rf_parse_at(p, "_Pragma");
+        if (!is_pragma && !label(p) && !hint(p)) break;
+        if ((is_pragma && rf_parse_pragma(p)) || rf_parse_at(p, "}")) return;
+    }
     if (rf_parse_marked_loop(p)) return;
     for (int i = 0; i < RF_LEN(kinds); i++) {
         if (rf_parse_at(p, kinds[i].first)) {

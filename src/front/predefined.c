@@ -2,6 +2,7 @@
 #include <float.h>
 #include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "front/typing.h"
 
@@ -68,8 +69,17 @@ static const struct {
     INTEGER(INT8_MIN),     INTEGER(INT8_MAX),     INTEGER(UINT8_MAX),    INTEGER(INT16_MIN),
     INTEGER(INT16_MAX),    INTEGER(UINT16_MAX),   INTEGER(INT32_MIN),    INTEGER(INT32_MAX),
     INTEGER(UINT32_MAX),   INTEGER(INT64_MIN),    INTEGER(INT64_MAX),    INTEGER(UINT64_MAX),
-    INTEGER(SIZE_MAX),
+    INTEGER(SIZE_MAX),     INTEGER(CHAR_MIN),     INTEGER(CHAR_MAX),     INTEGER(SCHAR_MIN),
+    INTEGER(SCHAR_MAX),    INTEGER(UCHAR_MAX),    INTEGER(SHRT_MIN),     INTEGER(SHRT_MAX),
+    INTEGER(USHRT_MAX),    INTEGER(FLT_DIG),      INTEGER(DBL_DIG),      INTEGER(RAND_MAX),
+    INTEGER(EXIT_SUCCESS), INTEGER(EXIT_FAILURE),
 };
+
+bool rf_predefined_is_macro(const rf_token *name) {
+    for (int i = 0; i < RF_LEN(constants); i++)
+        if (rf_token_is(name, constants[i].name)) return true;
+    return rf_token_among(name, "NULL true false");
+}
 
 static rf_expr *find_constant(rf_parser *p, const rf_token *name) {
     if (rf_token_among(name, "true false"))

@@ -15,13 +15,24 @@ static bool is_word_part(char c) {
 
 static bool continues_character(char c) { return (c & 0xc0) == 0x80; }
 
+static int column_of(const rf_token *token) {
+    const char *text = token->origin->text;
+    int column = 1;
+    for (int i = token->offset - 1; i >= 0 && text[i] != '\n'; i--)
+        column += !continues_character(text[i]);
+    return column;
+}
+
 _Noreturn void rf_error_at(const rf_token *token, const char *format, ...) {
-    char cause[CAUSE_BYTES], line[16] = "", excerpt[2 * EXCERPT_REACH + 1];
+    char cause[CAUSE_BYTES], line[32] = "", excerpt[2 * EXCERPT_REACH + 1];
     va_list args;
     va_start(args, format);
     (void)vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
-    if (token->origin->line) (void)snprintf(line, sizeof line, ":%d", token->line);
+    if (token->origin->is_file)
+        (void)snprintf(line, sizeof line, ":%d:%d", token->line, column_of(token));
+    else if (token->origin->line)
+        (void)snprintf(line, sizeof line, ":%d", token->line);
 
     // RF_CODE arrives on one line, so only the neighbourhood is shown.
     const char *text = token->origin->text, *at = text + token->offset, *first = at, *end = at;
@@ -46,9 +57,9 @@ _Noreturn void rf_error_at(const rf_token *token, const char *format, ...) {
 const rf_place *rf_token_place(rf_arena *arena, const rf_token *first, const rf_token *last) {
     const char *text = first->origin->text + first->offset;
     size_t length = 0;
-    while (length < STATEMENT_BYTES && text[length] && text[length] != '\n' &&
-           (last->origin != first->origin ||
-            first->offset + (int)length < last->offset + last->length))
+    while (
+        length < STATEMENT_BYTES && !strchr("\r\n", text[length]) &&
+        (last->origin != first->origin || first->offset + (int)length < last->offset + last->span))
         length++;
     rf_place place = {first->origin->file, first->function, rf_clone_text(arena, text, length),
                       first->line};
@@ -87,17 +98,22 @@ static size_t blank_length(const rf_token *here) {
             if (end[0] == '*' && end[1] == '/') return (size_t)(end + 2 - at);
         rf_error_at(here, "this comment is never closed");
     }
-    if (at[0] == '#' && !strncmp(at + 1 + strspn(at + 1, " \t"), "include", strlen("include")))
+    if (at[0] == '#' && !here->origin->is_file &&
+        !strncmp(at + 1 + strspn(at + 1, " \t"), "include", strlen("include")))
         return strcspn(at, "\n");
     return *at == ' ' || (*at >= '\t' && *at <= '\r');
 }
 
 static const char *scan_quoted(rf_token *token, const char *at) {
+    const char *opening = at;
     char quote = *at++;
     token->kind = quote == '"' ? RF_TOKEN_STRING : RF_TOKEN_CHARACTER;
     for (; *at != quote; at++) {
         if (*at == '\\') at++;
-        if (!*at || *at == '\n') rf_error_at(token, "this quotation is never closed");
+        if (*at && *at != '\n') continue;
+        if (!token->origin->is_file) rf_error_at(token, "this quotation is never closed");
+        token->kind = RF_TOKEN_PUNCTUATOR; // It may be prose that an #if skips.
+        return opening + 1;
     }
     return at + 1;
 }
@@ -113,8 +129,8 @@ static const char *scan_number(const char *at) {
 
 static const char *scan_punctuator(const char *at) {
     static const char longer[][4] = {
-        "<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&",
-        "||",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "<:", ":>", "<%", "%>"};
+        "<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
+        "+=",  "-=",  "*=",  "/=", "%=", "&=", "|=", "^=", "<:", ":>", "<%", "%>", "##"};
     for (int i = 0; i < RF_LEN(longer); i++) {
         const char *s = longer[i];
         if (s[0] == at[0] && s[1] == at[1] && (!s[2] || s[2] == at[2])) return at + strlen(s);
@@ -145,22 +161,77 @@ static void respell_digraph(rf_token *token) {
         if (rf_token_is(token, digraphs[i][0])) token->text = digraphs[i][1], token->length = 1;
 }
 
+// The length of a backslash and the end of its line, if they are here.
+static size_t splice_length(const char *at) {
+    if (*at != '\\') return 0;
+    size_t length = 1 + strspn(at + 1, " \t\r");
+    return at[length] == '\n' ? length + 1 : 0;
+}
+
+static const char *spliced(rf_arena *arena, const char *text) {
+    if (!strchr(text, '\\')) return text;
+    char *joined = rf_alloc(arena, strlen(text) + 1, 1), *end = joined;
+    while (*text) {
+        size_t splice = splice_length(text);
+        if (!splice) *end++ = *text++;
+        text += splice;
+    }
+    return joined;
+}
+
+// Moves the start of a token on by so many characters of the spliced text.
+static void advance(rf_token *here, size_t count) {
+    const char *source = here->origin->text;
+    for (here->text += count;; count--) {
+        for (size_t splice; (splice = splice_length(source + here->offset)); here->line++)
+            here->offset += (int)splice;
+        if (!count) return;
+        here->line += source[here->offset++] == '\n';
+    }
+}
+
 rf_token *rf_tokenize(rf_arena *arena, const rf_origin *origin) {
     RF_LIST(rf_token) tokens = {0};
-    int line = origin->line;
-    for (const char *at = origin->text;;) {
-        rf_token token = {
-            .text = at, .origin = origin, .offset = (int)(at - origin->text), .line = line};
-        size_t blank = blank_length(&token);
+    rf_token here = {.text = spliced(arena, origin->text),
+                     .origin = origin,
+                     .line = origin->line,
+                     .starts_line = true};
+    for (advance(&here, 0);;) {
+        size_t blank = blank_length(&here);
         if (blank) {
-            for (; blank; blank--) line += *at++ == '\n';
+            here.starts_line |= *here.text == '\n';
+            here.follows_space = true;
+            advance(&here, blank);
             continue;
         }
-        if (*at) at = scan(&token);
-        token.length = (int)(at - token.text);
+        rf_token token = here;
+        token.length = *token.text ? (int)(scan(&token) - token.text) : 0;
+        advance(&here, (size_t)token.length);
+        token.span = here.offset - token.offset;
+        here.starts_line = here.follows_space = false;
         respell_digraph(&token);
         // It only silences the host compiler's warnings.
-        if (!rf_token_is(&token, "__extension__")) RF_PUSH(arena, tokens, token);
+        if (origin->is_file || !rf_token_is(&token, "__extension__")) RF_PUSH(arena, tokens, token);
         if (token.kind == RF_TOKEN_END) return tokens.at;
     }
+}
+
+rf_token *rf_tokenize_at(rf_arena *arena, const rf_token *place, const char *text) {
+    rf_token *tokens =
+        rf_tokenize(arena, &(rf_origin){text, place->origin->file, place->line, true});
+    for (rf_token *t = tokens;; t++) {
+        t->origin = place->origin, t->function = place->function;
+        t->offset = place->offset, t->span = place->span, t->line = place->line;
+        if (t->kind == RF_TOKEN_END) return tokens;
+    }
+}
+
+rf_token *rf_tokenize_string(rf_arena *arena, const rf_token *string) {
+    char *text = rf_alloc(arena, (size_t)string->length, 1), *end = text;
+    const char *at = (const char *)memchr(string->text, '"', (size_t)string->length) + 1;
+    for (; at < string->text + string->length - 1; at++) {
+        if (at[0] == '\\' && (at[1] == '"' || at[1] == '\\')) at++;
+        *end++ = *at;
+    }
+    return rf_tokenize_at(arena, string, text);
 }

@@ -12,6 +12,7 @@ enum { RF_MAX_SOURCE_BYTES = 4 << 20, RF_MAX_NESTING = 256 };
 typedef struct {
     const char *text, *file;
     int line;
+    bool is_file; // It is a whole one, which the preprocessor has yet to read.
 } rf_origin;
 
 typedef enum {
@@ -29,15 +30,21 @@ typedef struct {
     int length;
     const char *text; // Its spelling, with no NUL.
     const rf_origin *origin;
-    int offset, line;     // In the origin.
-    const char *function; // Whose definition it is in, or NULL.
+    int offset, span, line; // In the origin. What a macro gives has the place of its use.
+    const char *function;   // Whose definition it is in, or NULL.
+    bool starts_line, follows_space;
+    bool is_painted; // See macro.c.
 } rf_token;
 
 // The arguments for "%.*s".
 #define RF_SPELLING(token) ((token)->length < 80 ? (token)->length : 80), (token)->text
 
-// Drops comments and #include lines. The origin must outlive the tokens.
+// Drops comments and, unless it is a file, #include lines. The origin must outlive the tokens.
 rf_token *rf_tokenize(rf_arena *arena, const rf_origin *origin);
+
+// The tokens of a text, or of what a string says, all in the place of the given token.
+rf_token *rf_tokenize_at(rf_arena *arena, const rf_token *place, const char *text);
+rf_token *rf_tokenize_string(rf_arena *arena, const rf_token *string);
 
 static inline bool rf_token_is(const rf_token *token, const char *spelling) {
     return token->text[0] == spelling[0] && strlen(spelling) == (size_t)token->length &&

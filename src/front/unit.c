@@ -5,6 +5,8 @@
 #include "front/parse.h"
 #include "front/preprocess.h"
 
+enum { MAX_FIXED_BYTES = 4096 };
+
 typedef struct piece piece;
 struct piece {
     rf_origin origin;
@@ -206,9 +208,44 @@ rf_function *rf_module_link(const rf_module *module, const char *name, size_t le
     return NULL;
 }
 
-rf_static *rf_module_state(const rf_module *module, const rf_variable *variable,
-                           const rf_binding *binding, rf_static fresh) {
-    rf_unit *file = module->unit;
+// ---- The variables of files
+
+// Whether a mention of a variable only reads a number from it.
+static bool only_reads(const rf_token *name, const rf_ctype *type) {
+    const rf_token *before = name - 1, *after = name + 1;
+    for (; type->kind == RF_C_ARRAY; type = type->base, after = rf_token_skip(after))
+        if (!rf_token_is(after, "[")) return false;
+    for (; rf_token_is(before, "(") && rf_token_is(after, ")"); after++) before--;
+    return !rf_token_among(before, "& ++ -- __real__ __imag__") &&
+           !rf_token_among(after, "= += -= *= /= %= <<= >>= &= ^= |= ++ --");
+}
+
+// Bodies are not parsed until they are called, so this goes by spelling.
+static bool is_never_changed(const rf_variable *variable) {
+    if (!rf_innermost(variable->type)->dtype || rf_size_in_bytes(variable->type) > MAX_FIXED_BYTES)
+        return false;
+    for (const rf_token *token = variable->file->file + 1; token->kind != RF_TOKEN_END; token++)
+        if (token != variable->token && rf_tokens_match(token, variable->token) &&
+            !only_reads(token, variable->type))
+            return false;
+    return true;
+}
+
+// Programs often leave const off their parameters and tables, which run faster as constants.
+bool rf_is_state(const rf_variable *variable) {
+    static bool answers[] = {false, true};
+    rf_module *file = variable->file;
+    if (!file || rf_innermost(variable->type)->is_const) return false;
+    bool *is_fixed = rf_dict_get(&file->fixed, &variable, sizeof(const rf_variable *));
+    if (!is_fixed) {
+        is_fixed = &answers[is_never_changed(variable)];
+        rf_dict_set(&file->fixed, &file->arena, &variable, sizeof(const rf_variable *), is_fixed);
+    }
+    return !*is_fixed;
+}
+
+rf_static *rf_state_of(const rf_variable *variable, const rf_binding *binding, rf_static fresh) {
+    rf_unit *file = variable->file->unit;
     rf_text key = {.arena = &file->arena};
     rf_text_printf(&key, "%td %d %s", variable->token - file->tokens, binding->type, binding->name);
     rf_static *state = rf_dict_get(&file->states, key.data, key.length);

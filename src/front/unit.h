@@ -29,6 +29,7 @@ struct rf_module {
     const rf_token *packing; // The `#pragma pack` that is in force.
     rf_names scope;
     rf_dict failures;    // By name: why a declaration that mentions it could not be read.
+    rf_dict fixed;       // By variable: what rf_is_state has found.
     const char *failure; // Why none of it could.
     rf_module *next;
 };
@@ -40,9 +41,11 @@ uint64_t rf_unit_version(const rf_unit *unit);         // Changes whenever a nam
 // latest of the files included with it; or NULL. One file does not see another's static functions.
 rf_function *rf_module_link(const rf_module *module, const char *name, size_t length);
 
+// Whether it is a file's variable that may change.
+bool rf_is_state(const rf_variable *variable);
+
 // What lasts of a file's variable, or of the part of it that the binding names.
-rf_static *rf_module_state(const rf_module *module, const rf_variable *variable,
-                           const rf_binding *binding, rf_static fresh);
+rf_static *rf_state_of(const rf_variable *variable, const rf_binding *binding, rf_static fresh);
 
 // The function that a shipped source defines under that name, or NULL.
 rf_function *rf_shipped_function(const char *source, const char *name, rf_dtype elem);

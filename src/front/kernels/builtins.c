@@ -69,6 +69,24 @@ uint64_t rf_bswap64(uint64_t x) { return (uint64_t)rf_bswap32(x) << 32 | rf_bswa
 long rf_expect(long value, long expected) { return value; }
 void rf_unreachable(void) {}
 
+// The sequence that glibc gives: 11, 10 and 10 bits from three steps of C's sample generator.
+int rf_rand_r(unsigned *seed) {
+    unsigned bits = 0;
+    for (int i = 0; i < 3; i++) {
+        *seed = *seed * 1103515245U + 12345U;
+        bits = bits << 10 | (*seed >> 16 & (i ? 0x3ff : 0x7ff));
+    }
+    return (int)bits;
+}
+
+// POSIX fixes this generator.
+double rf_erand48(unsigned short state[3]) {
+    uint64_t x = state[0] | (uint64_t)state[1] << 16 | (uint64_t)state[2] << 32;
+    x = (x * 0x5deece66dU + 11) & 0xffffffffffffU;
+    for (int i = 0; i < 3; i++) state[i] = (unsigned short)(x >> 16 * i);
+    return (double)x * 0x1p-48;
+}
+
 void *rf_memcpy(void *to, const void *from, size_t size) {
     for (size_t i = 0; i < size; i++) ((char *)to)[i] = ((const char *)from)[i];
     return to;

@@ -1,0 +1,89 @@
+// The macros of the system's headers, which Rafter's preprocessor knows by name instead of reading
+// them. It reads this file for each, with rf_including_NAME defined. Their types, constants and
+// functions are known to the parser.
+
+#ifdef rf_including_nothing
+#define __STDC__ 1
+#define __STDC_HOSTED__ 1
+#define __STDC_VERSION__ 201112L
+#define __GNUC__ 4
+#define __GNUC_MINOR__ 2
+#define __LP64__ 1
+#define __linux__ 1
+#define __unix__ 1
+#define _OPENMP 201511
+#define _OPENACC 201711
+#endif
+
+#ifdef rf_including_assert_h
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+#define assert(...) ((__VA_ARGS__) ? (void)0 : __assert_fail(#__VA_ARGS__))
+#endif
+#endif
+
+#if defined rf_including_stdint_h || defined rf_including_inttypes_h || \
+    defined rf_including_rafter_h
+#define INT8_C(n) n
+#define INT16_C(n) n
+#define INT32_C(n) n
+#define INT64_C(n) n##L
+#define UINT8_C(n) n
+#define UINT16_C(n) n
+#define UINT32_C(n) n##U
+#define UINT64_C(n) n##UL
+#endif
+
+#ifdef rf_including_inttypes_h
+#define PRId32 "d"
+#define PRIi32 "i"
+#define PRIu32 "u"
+#define PRIx32 "x"
+#define PRId64 "ld"
+#define PRIi64 "li"
+#define PRIu64 "lu"
+#define PRIx64 "lx"
+#endif
+
+#ifdef rf_including_iso646_h
+// clang-format off
+#define and &&
+#define and_eq &=
+#define bitand &
+#define bitor |
+#define compl ~
+#define not !
+#define not_eq !=
+#define or ||
+#define or_eq |=
+#define xor ^
+#define xor_eq ^=
+// clang-format on
+#endif
+
+#ifdef rf_including_stdalign_h
+#define alignas _Alignas
+#define alignof _Alignof
+#endif
+
+#ifdef rf_including_stdnoreturn_h
+#define noreturn _Noreturn
+#endif
+
+#ifdef rf_including_sys_param_h
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
+#ifdef rf_including_tgmath_h
+enum { rf_type_generic_ };
+#endif
+
+#ifdef rf_including_rafter_h
+#define RF_CODE(...) __VA_ARGS__
+#define RF_PARALLEL       \
+    switch (rf_parallel_) \
+    default:
+#define RF_SHARED static __attribute__((aligned(rf_shared_)))
+#endif

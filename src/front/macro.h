@@ -1,0 +1,38 @@
+// Macros: defining them, and replacing them in a run of tokens. For jobs (see arena.h).
+#ifndef RF_FRONT_MACRO_H
+#define RF_FRONT_MACRO_H
+
+#include "base/dict.h"
+#include "front/token.h"
+
+typedef struct {
+    const rf_token *first, *end;
+} rf_run;
+
+typedef RF_LIST(rf_token) rf_tokens;
+
+// Start with {.arena = arena}.
+typedef struct {
+    rf_arena *arena;
+    rf_dict by_name;
+    bool has_headers; // A system header is included, so what predefined.c knows counts as defined.
+    bool in_condition;
+    int depth, counter;
+    int64_t work;
+} rf_macros;
+
+// Counts tokens against the limit for a file.
+void rf_macros_spend(rf_macros *macros, const rf_token *at, int64_t count);
+
+void rf_macro_define(rf_macros *macros, rf_run line); // It starts with the name.
+void rf_macro_forget(rf_macros *macros, const rf_token *name);
+bool rf_macro_exists(const rf_macros *macros, const rf_token *name);
+rf_run rf_macros_expand(rf_macros *macros, rf_run run);
+
+// A token with that spelling, in the place of another.
+rf_token rf_token_like(const rf_token *place, rf_token_kind kind, const char *spelling);
+
+// condition.c: the expression of an #if.
+bool rf_condition_holds(rf_macros *macros, const rf_token *directive, rf_run line);
+
+#endif
