@@ -16,7 +16,7 @@ enum {
     LEAST_PIECE = 256 << 10, // Below this, starting a copy costs more than overlapping it gains.
     PIECES = 4,              // At least, so that little of a copy goes without overlap.
     PIECE_ALIGNMENT = 256,
-    MOST_COPIERS = 8 // Threads; these keep up with PCIe 5.
+    MOST_COPIERS = 16 // Threads. A server's core copies some 5 GB/s, and PCIe 5 ten times that.
 };
 
 typedef struct {
