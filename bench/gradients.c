@@ -1,9 +1,11 @@
 // The workloads that differentiate. Rafter generates every derivative; those of the references are
-// worked out on paper.
+// worked out on paper, or are finite differences.
 #include "gradients.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+#include "lorenz.h"
 
 static void watch_and_differentiate(bench_data *data, int count,
                                     rf_array (*objective)(const rf_array *inputs)) {
@@ -187,4 +189,48 @@ void fisher_grad_reference(const bench_data *data, bench_check *check) {
         }
     }
     free(states);
+}
+
+// ---- lorenz_grad
+
+// clang-format off
+RF_CODE(
+    enum { LORENZ_GRAD_STEPS = 256 };
+
+    static void final_x(int n, const rf_elem rho[n], const rf_elem x0[n], const rf_elem y0[n],
+                        const rf_elem z0[n], rf_elem x[n]) {
+        RF_PARALLEL for (int i = 0; i < n; i++)
+            x[i] = trajectory((point){x0[i], y0[i], z0[i]}, rho[i], LORENZ_GRAD_STEPS).x;
+    }
+)
+// clang-format on
+
+static rf_array total_final_x(const rf_array *in) {
+    rf_array x = rf_zeros(RF_F32, rf_shape_of(in[0]));
+    RF_CALL(final_x, rf_size(x), in[0], in[1], in[2], in[3], x);
+    return rf_sum(x, RF_ALL);
+}
+
+void lorenz_grad(bench_data *data) { watch_and_differentiate(data, 4, total_final_x); }
+
+static double moved_final_x(const bench_data *data, int64_t i, int input, double distance) {
+    double in[4];
+    for (int k = 0; k < 4; k++) in[k] = data->host[k][i] + (k == input ? distance : 0);
+    return trajectory((point){in[1], in[2], in[3]}, in[0], LORENZ_GRAD_STEPS).x;
+}
+
+// Central differences, of a sample of the trajectories.
+void lorenz_grad_reference(const bench_data *data, bench_check *check) {
+    enum { APART = 127 };
+    const double step = 1e-5;
+    for (int k = 0; k < 4; k++) {
+        for (int64_t i = 0; i < data->n; i++) {
+            if (i % APART && i < data->n - 1) {
+                bench_expect_finite(check);
+                continue;
+            }
+            double rise = moved_final_x(data, i, k, step) - moved_final_x(data, i, k, -step);
+            bench_expect(check, rise / (2 * step));
+        }
+    }
 }

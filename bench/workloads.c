@@ -14,6 +14,8 @@ static float uniform(uint64_t bits, double position) {
     return unit(bits) + 0.5f;
 }
 
+static float uniform_rho(uint64_t bits, double position) { return 20 * uniform(bits, position); }
+
 static float normal(uint64_t bits, double position) {
     (void)position;
     return sqrtf(-2 * logf(1 - unit(bits))) * cosf(2 * (float)M_PI * unit(bits >> 32));
@@ -235,6 +237,9 @@ const bench_workload bench_workloads[] = {
              .tolerance = {.relative = 2e-5, .absolute = 1e-2}),
     WORKLOAD(fisher_grad, .n = 2048, .inputs = {{fraction, {BENCH_N, FISHER_WIDTH}}},
              .tolerance = {.relative = 2e-5}),
+    WORKLOAD(lorenz_grad, .n = 1 << 18,
+             .inputs = {{uniform_rho, {BENCH_N}}, VECTOR, VECTOR, VECTOR},
+             .tolerance = {.relative = 2e-5, .absolute = 2e-5}),
     {"scale_roundtrip", .n = 256 * 4096, .run = bench_scale_roundtrip},
     WORKLOAD(compile, .n = 1 << 20, .inputs = {VECTOR, VECTOR, VECTOR, VECTOR},
              .tolerance = {.relative = 2e-6}),
