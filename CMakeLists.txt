@@ -27,6 +27,8 @@ include(cmake/libraries.cmake)
 include(cmake/install.cmake)
 
 if(RAFTER_COMMAND)
+  find_program(NVCC nvcc HINTS /usr/local/cuda ENV CUDA_PATH PATH_SUFFIXES bin)
+  set(NVCC_LINK_RAFTER -L${PROJECT_BINARY_DIR} -lrafter -Xlinker -rpath=${PROJECT_BINARY_DIR})
   add_subdirectory(cli)
   add_subdirectory(bench)
   add_subdirectory(examples)

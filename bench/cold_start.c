@@ -40,7 +40,7 @@ bool bench_cold_start(int64_t n, bench_figures *figures) {
     double start = bench_now();
     bool verified = run_child(NULL);
     figures->first_call_seconds = bench_now() - start;
-    bool measured = verified && bench_time(run_child, NULL, &figures->seconds);
+    bool measured = verified && bench_time(run_child, bench_wait, NULL, &figures->seconds);
     unsetenv(child_variable);
     return measured;
 }

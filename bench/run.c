@@ -74,7 +74,7 @@ static bool verify_first_call(trial *t, bench_figures *figures) {
 }
 
 bool bench_time_and_count(bool (*step)(void *context), void *context, bench_figures *figures) {
-    if (!bench_time(step, context, &figures->seconds)) return false;
+    if (!bench_time(step, bench_wait, context, &figures->seconds)) return false;
     rf_counters_reset();
     if (!step(context) || rf_sync() != RF_OK) return false;
     rf_counters counters = rf_counters_get();

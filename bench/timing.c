@@ -14,11 +14,14 @@ double bench_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static bool time_batch(bool (*call)(void *), void *context, int calls, double *seconds_each) {
+bool bench_wait(void) { return rf_sync() == RF_OK; }
+
+static bool time_batch(bool (*call)(void *), bool (*wait)(void), void *context, int calls,
+                       double *seconds_each) {
     double start = bench_now();
     for (int i = 0; i < calls; i++)
         if (!call(context)) return false;
-    if (rf_sync() != RF_OK) return false;
+    if (!wait()) return false;
     *seconds_each = (bench_now() - start) / calls;
     return true;
 }
@@ -28,16 +31,16 @@ static int compare_doubles(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-bool bench_time(bool (*call)(void *context), void *context, double *seconds) {
+bool bench_time(bool (*call)(void *context), bool (*wait)(void), void *context, double *seconds) {
     // One more call after the warm-ups sizes the batches.
     double one_call = 0;
     for (int i = 0; i <= WARM_UPS; i++)
-        if (!time_batch(call, context, 1, &one_call)) return false;
+        if (!time_batch(call, wait, context, 1, &one_call)) return false;
     int calls = (int)fmax(1, fmin(MOST_CALLS, batch_seconds / one_call));
 
     double times[BATCHES];
     for (int i = 0; i < BATCHES; i++)
-        if (!time_batch(call, context, calls, &times[i])) return false;
+        if (!time_batch(call, wait, context, calls, &times[i])) return false;
     qsort(times, BATCHES, sizeof *times, compare_doubles);
     *seconds = times[BATCHES / 2];
     return true;

@@ -55,8 +55,10 @@ extern const bench_workload bench_workloads[]; // Ends with a row that has no na
 // Whether the results, which have been evaluated, agree with the reference. If not, says where.
 bool bench_verify(const bench_workload *workload, const bench_data *data);
 
-// The method of peers/timing.py. `call` starts work, and says whether it could.
-bool bench_time(bool (*call)(void *context), void *context, double *seconds);
+// The method of peers/timing.py. `call` starts work and `wait` waits for it; each says whether it
+// could.
+bool bench_time(bool (*call)(void *context), bool (*wait)(void), void *context, double *seconds);
+bool bench_wait(void); // For Rafter's work.
 bool bench_time_and_count(bool (*step)(void *context), void *context, bench_figures *figures);
 double bench_now(void);
 

@@ -148,6 +148,65 @@ static void mandelbrot_reference(const bench_data *data, bench_check *check) {
     }
 }
 
+// ---- Parallel loops
+
+// clang-format off
+RF_CODE(
+    enum { LORENZ_STEPS = 1000 };
+    typedef struct { rf_elem x, y, z; } point;
+
+    static point slope(point u, rf_elem rho) {
+        const rf_elem beta = 8.0 / 3;
+        return (point){10 * (u.y - u.x), u.x * (rho - u.z) - u.y, u.x * u.y - beta * u.z};
+    }
+
+    static point along(point u, rf_elem time, point v) {
+        return (point){u.x + time * v.x, u.y + time * v.y, u.z + time * v.z};
+    }
+
+    static point trajectory(point u, rf_elem rho) {
+        const rf_elem h = 0.001;
+        for (int step = 0; step < LORENZ_STEPS; step++) {
+            point k1 = slope(u, rho), k2 = slope(along(u, h / 2, k1), rho);
+            point k3 = slope(along(u, h / 2, k2), rho), k4 = slope(along(u, h, k3), rho);
+            u = along(u, h / 6, along(along(along(k1, 2, k2), 2, k3), 1, k4));
+        }
+        return u;
+    }
+
+    static void solve_lorenz(int n, const rf_elem rho[n], const rf_elem x0[n], const rf_elem y0[n],
+                             const rf_elem z0[n], rf_elem x[n], rf_elem y[n], rf_elem z[n]) {
+        RF_PARALLEL for (int i = 0; i < n; i++) {
+            point u = trajectory((point){x0[i], y0[i], z0[i]}, rho[i]);
+            x[i] = u.x, y[i] = u.y, z[i] = u.z;
+        }
+    }
+)
+// clang-format on
+
+static void lorenz(bench_data *data) {
+    const rf_array *in = data->input;
+    rf_array *out = data->result;
+    for (int k = 0; k < 3; k++) out[k] = rf_zeros(RF_F32, RF_SHAPE(data->n));
+    RF_CALL(solve_lorenz, data->n, in[0], in[1], in[2], in[3], out[0], out[1], out[2]);
+}
+
+// On the host, rf_elem is double. All trajectories would take it a minute, so it follows a sample.
+static void lorenz_reference(const bench_data *data, bench_check *check) {
+    enum { APART = 509 };
+    float *const *in = data->host;
+    for (int k = 0; k < 3; k++) {
+        for (int64_t i = 0; i < data->n; i++) {
+            if (i % APART && i < data->n - 1) {
+                bench_expect_finite(check);
+                continue;
+            }
+            point u = trajectory((point){in[1][i], in[2][i], in[3][i]}, in[0][i]);
+            bench_expect(check, k == 0 ? u.x : k == 1 ? u.y : u.z);
+        }
+    }
+}
+
 // ---- Latency
 
 enum { SMALL_SIZE = 1024 };
@@ -226,6 +285,8 @@ const bench_workload bench_workloads[] = {
     WORKLOAD(mandelbrot, .n = 4096,
              .inputs = {{real_axis, {MANDELBROT_WIDTH}}, {imaginary_axis, {BENCH_N, 1}}},
              .tolerance = {.outliers = 1e-3}),
+    WORKLOAD(lorenz, .n = 1 << 20, .inputs = {{uniform_rho, {BENCH_N}}, VECTOR, VECTOR, VECTOR},
+             .tolerance = {.absolute = 2e-4}),
     WORKLOAD(small_ops, .inputs = {{uniform, {SMALL_SIZE}}}, .tolerance = {.relative = 2e-6}),
     WORKLOAD(toy_grad, .n = 1 << 26, .inputs = {VECTOR, VECTOR}, .tolerance = {.absolute = 1e-6}),
     // The gradients of the weights and biases are sums of N terms of either sign.

@@ -6,12 +6,11 @@ foreach(source ${sources})
   target_link_libraries(example_${name} PRIVATE rafter::rafter)
 endforeach()
 
-find_program(NVCC nvcc HINTS /usr/local/cuda ENV CUDA_PATH PATH_SUFFIXES bin)
 if(NVCC AND NOT RAFTER_SANITIZE)
   # Not part of the default build, since nvcc refuses host compilers that are newer than itself.
   add_custom_command(
     OUTPUT own_cuda DEPENDS own_cuda.cu rafter VERBATIM
     COMMAND ${NVCC} -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/own_cuda.cu -o own_cuda
-            -L$<TARGET_FILE_DIR:rafter> -lrafter -Xlinker -rpath=$<TARGET_FILE_DIR:rafter>)
+            ${NVCC_LINK_RAFTER})
   add_custom_target(example_own_cuda DEPENDS own_cuda)
 endif()

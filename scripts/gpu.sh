@@ -7,6 +7,7 @@
 #     memcheck    those under compute-sanitizer; also racecheck, initcheck and synccheck
 #     bench       rafter bench on the GPU
 #     peers       PyTorch, JAX and CuPy on the GPU
+#     examples    the kernels of examples/ against the same in CUDA C
 #     cpu-test    the tests that run on the CPU
 #     cpu-bench   rafter bench on the CPU, at a quarter of the size
 #     cpu-peers   PyTorch, JAX and Numba on the CPU, likewise
@@ -28,12 +29,12 @@ done
 shift $((OPTIND - 1))
 
 mapfile -t known < <(sed -n 's/^ *WORKLOAD(\([a-z_0-9]*\),.*/\1/p' bench/workloads.c)
-known+=(cold_start)
+known+=(cold_start scale_roundtrip)
 stages=() workloads=()
 for word; do
     case $word in
     test | memcheck | racecheck | initcheck | synccheck) stages+=("$word") ;;
-    bench | peers | cpu-test | cpu-bench | cpu-peers) stages+=("$word") ;;
+    bench | peers | examples | cpu-test | cpu-bench | cpu-peers) stages+=("$word") ;;
     *) workloads+=("$word") ;;
     esac
 done
@@ -83,6 +84,8 @@ run_sanitized() {
     run_tests gpu "compute-sanitizer;--tool=$1;$options"
 }
 
+examples() { compile '' bench_contest && "$build/bench/contest" | tee "$logs/examples.log"; }
+
 bench() { RAFTER_DEVICE=$1 "$build/rafter" bench --json --shrink "$2" "${workloads[@]}" >>"$logs/$1.jsonl"; }
 
 # peer DEVICE SHRINK NAME [ARGUMENT ...]
@@ -121,6 +124,7 @@ if stage build compile '' rafter_command rafter; then
     stage test run_tests gpu
     for tool in memcheck racecheck initcheck synccheck; do stage $tool run_sanitized $tool; done
     wait
+    stage examples examples
     stage bench bench cuda 1
     stage peers peers cuda 1 cupy
     stage cpu-bench bench cpu 4

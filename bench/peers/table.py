@@ -9,9 +9,10 @@ Row = dict[str, Any]
 # The least that the best framework's time over Rafter's should be.
 TARGETS = {
     "cuda": {"saxpy": 0.98, "fused": 0.98, "sum": 0.98, "dot": 0.98, "softmax": 0.98, "heat": 1.0}
-    | {"mandelbrot": 2.2, "small_ops": 3.5, "cold_start": 2.0},
+    | {"mandelbrot": 2.2, "lorenz": 1.7}
+    | {"small_ops": 3.5, "scale_roundtrip": 2.0, "cold_start": 2.0},
     "cpu": dict.fromkeys(
-        ["saxpy", "fused", "sum", "softmax", "heat", "mandelbrot", "small_ops"], 0.95
+        ["saxpy", "fused", "sum", "softmax", "heat", "mandelbrot", "lorenz", "small_ops"], 0.95
     ),
 }
 GRADIENTS = {"toy": 0.98, "layernorm": 1.1, "nbody": 4.0, "fisher": 3.0, "lorenz": 6.0}
