@@ -17,8 +17,8 @@ typedef struct {
     bool runs_program; // All that follows the first operand belongs to that program.
 } subcommand;
 
-extern const subcommand bench_command, cache_command, eval_command, info_command, run_command,
-    show_command;
+extern const subcommand bench_command, cache_command, check_command, eval_command, info_command,
+    inspect_command, run_command, show_command;
 
 // Each prints a line on stderr and gives the exit status.
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -31,6 +31,8 @@ int first_operand(int argc, char **argv);
 // the name of a C call, which means nothing to the command's user.
 void silence_library(void);
 int fail_as_library(void);
+
+const char *temporary_folder(void);
 
 // These end the command if memory runs out. The caller frees the result.
 void *allocate(size_t count, size_t size); // Zeroed.

@@ -8,7 +8,8 @@
 #include "command.h"
 
 static const subcommand *const subcommands[] = {
-    &info_command, &run_command, &eval_command, &show_command, &bench_command, &cache_command, NULL,
+    &info_command,  &run_command,   &eval_command,  &show_command, &inspect_command,
+    &check_command, &bench_command, &cache_command, NULL,
 };
 
 static const subcommand *chosen;
@@ -55,6 +56,11 @@ void silence_library(void) { rf_on_error(ignore_failure, NULL); }
 int fail_as_library(void) {
     const char *cause = strstr(rf_last_error(), ": ");
     return fail("%s", cause ? cause + 2 : rf_last_error());
+}
+
+const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
 }
 
 void *allocate(size_t count, size_t size) {

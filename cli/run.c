@@ -85,8 +85,7 @@ static int run(int argc, char **argv) {
     if (!compiler_prepare(&cc, argv[0]) || !compiler_digest(&cc, &sum)) return EXIT_FAILURE;
 
     rf_cache_info cache = rf_cache_get();
-    const char *place = getenv("TMPDIR");
-    if (!place || !*place) place = "/tmp";
+    const char *place = temporary_folder();
     char *entry = NULL;
     if (cache.usable) {
         place = cache.directory;

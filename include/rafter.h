@@ -9,6 +9,7 @@
 #include "rafter/device.h"
 #include "rafter/elementwise.h"
 #include "rafter/file.h"
+#include "rafter/inspect.h"
 #include "rafter/kernel.h"
 #include "rafter/reduce.h"
 #include "rafter/stream.h"

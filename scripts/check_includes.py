@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each folder may include itself and those before it.
 LAYERS = ["include", "src/base", "src/ir", "src/passes", "src/front", "src/emit", "src/device"]
-LAYERS += ["src/graph", "src/array", "src/io"]
+LAYERS += ["src/graph", "src/array", "src/inspect", "src/io"]
 
 # Each may include itself, the public headers and the files listed.
 USERS = {"bench": [], "cli": ["bench/bench.h"], "examples": []}

@@ -1,9 +1,15 @@
 // The calls behind RF_CODE and RF_MAP.
 #include "array/array.h"
+#include "device/setting.h"
+#include "front/lines.h"
 
 void rf_register_(void *unit, const char *source, const char *file, int line, int order) {
     RF_ENTER_AS("RF_CODE");
-    (void)rf_unit_add(unit, source, file, line, order);
+    rf_arena arena = {0};
+    rf_origin origin = {.text = source, .file = file, .line = line};
+    if (rf_setting("RAFTER_LINE_INFO")) origin = rf_restore_lines(&arena, origin);
+    (void)rf_unit_add(unit, origin.text, file, origin.line, order);
+    rf_arena_free(&arena);
 }
 
 rf_array rf_map_(void *unit, const char *expression, const char *names, int count,

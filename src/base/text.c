@@ -22,16 +22,20 @@ void rf_text_put(rf_text *text, const char *bytes, size_t length) {
 
 void rf_text_puts(rf_text *text, const char *string) { rf_text_put(text, string, strlen(string)); }
 
+void rf_text_vprintf(rf_text *text, const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    (void)vsnprintf(reserve(text, length), length + 1, format, args);
+    text->length += length;
+}
+
 void rf_text_printf(rf_text *text, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, args);
+    rf_text_vprintf(text, format, args);
     va_end(args);
-    char *end = reserve(text, length);
-    va_start(args, format);
-    (void)vsnprintf(end, length + 1, format, args);
-    va_end(args);
-    text->length += length;
 }
 
 void *rf_locale_enter(void) { return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0)); }

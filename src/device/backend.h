@@ -69,6 +69,8 @@ typedef struct rf_backend {
 
     // Keeps neither func nor the binary.
     rf_status (*load)(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out);
+    rf_status (*inject)(rf_device *device, const rf_injection *code,
+                        rf_kernel **out); // May be NULL.
     rf_status (*launch)(rf_device *device, rf_kernel *kernel, const rf_launch *launch);
     const rf_streams *streams; // NULL if copies and launches finish before they return.
 } rf_backend;

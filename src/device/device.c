@@ -1,5 +1,6 @@
 // device.c: finding devices by name, the default device, and the counters.
 #include "device/backend.h"
+#include "device/check/journal.h"
 #include "device/foreign.h"
 #include "device/pool.h"
 #include "device/queue.h"
@@ -131,7 +132,7 @@ rf_status rf_device_wait_all(void) { return for_each_device(rf_device_wait); }
 
 rf_status rf_use(const char *device) {
     RF_ENTER();
-    return rf_device_find(device, &chosen_device);
+    return rf_device_find(device && rf_journal_is_kept() ? "check" : device, &chosen_device);
 }
 
 const char *rf_current_device(void) {

@@ -6,7 +6,7 @@
 #ifndef RF_DEVICE_DEVICE_H
 #define RF_DEVICE_DEVICE_H
 
-#include "ir/ir.h"
+#include "device/injection.h"
 
 #include <rafter/device.h>
 #include <rafter/stream.h>
@@ -112,6 +112,13 @@ rf_status rf_buffer_start_read(rf_span from, void *data, int64_t bytes);
 // Emits the kernel, and compiles it unless that text is known in memory or on disk. func need not
 // outlive the call.
 rf_status rf_device_kernel(rf_device *device, const rf_func *func, rf_kernel **out);
+
+// A user's own code, which is launched as func would be. It is not cached, since it may include
+// other files.
+bool rf_device_injects(const rf_device *device);
+rf_status rf_device_inject(rf_device *device, const rf_injection *code, const rf_func *func,
+                           rf_kernel **out);
+
 rf_status rf_device_launch(rf_device *device, rf_kernel *kernel, const rf_launch *launch);
 
 #endif

@@ -87,6 +87,17 @@ rf_status rf_device_kernel(rf_device *device, const rf_func *func, rf_kernel **o
     return status;
 }
 
+bool rf_device_injects(const rf_device *device) { return device->backend->inject; }
+
+rf_status rf_device_inject(rf_device *device, const rf_injection *code, const rf_func *func,
+                           rf_kernel **out) {
+    rf_status status;
+    do status = device->backend->inject(device, code, out);
+    while (rf_pool_make_room(device, status));
+    rf_counted.compilations += status == RF_OK;
+    return status == RF_OK ? describe(*out, func) : status;
+}
+
 static rf_status launch_in_order(rf_device *device, rf_kernel *kernel, const rf_launch *launch) {
     if (!device->backend->streams) return device->backend->launch(device, kernel, launch);
     rf_queue *queue = rf_queue_current(device);

@@ -140,6 +140,7 @@ static void print_construct(rf_printer *p, const rf_instr *construct, scope *out
 
 static void print_region(rf_printer *p, const rf_region *region, scope *s) {
     RF_EACH_INSTR (instr, region) {
+        if (instr->place && instr->place->line) p->place = instr->place;
         switch (rf_ops[instr->op].effect) {
         case RF_NESTS: print_construct(p, instr, s); break;
         case RF_JUMPS: print_jump(p, instr, s); break;

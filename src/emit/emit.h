@@ -46,6 +46,9 @@ typedef struct {
     unsigned bytes;   // The sizes of the vectors (the wider, in a CAST), or-ed; 0 for scalars.
 } rf_spelling;
 
+// How the source tells where in the user's C each of its statements came from.
+typedef enum { RF_PLACES_UNTOLD, RF_PLACES_AS_COMMENTS, RF_PLACES_AS_DIRECTIVES } rf_places;
+
 typedef struct {
     // Starts the source. A line that begins "// rf_name:" starts a helper, which lasts until the
     // next such line and is left out unless that text, rf_name, is in the kernel or a later helper.
@@ -76,10 +79,12 @@ typedef struct {
     const char *vector_type;
     int vector_bytes; // The widest; a longer vector is held in several.
     bool simd;        // Vectors also have the arithmetic of GNU C's.
+
+    rf_places places;
 } rf_dialect;
 
-// A job (see arena.h): appends the kernel's source, which depends on no name and no value's id.
-// Gives the bytes of rf_scratch that it needs.
+// A job (see arena.h): appends the kernel's source, which depends on no value's id and, unless it
+// tells places, on no name. Gives the bytes of rf_scratch that it needs.
 int64_t rf_emit(rf_text *source, const rf_dialect *dialect, const rf_func *kernel);
 
 #endif

@@ -12,13 +12,9 @@
 enum { DEEPEST_INDENT = 16 };
 
 static const char *format_list(rf_printer *p, const char *format, va_list args) {
-    va_list again;
-    va_copy(again, args);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
-    va_end(again);
-    char *text = RF_NEW(p->arena, char, size);
-    (void)vsnprintf(text, size, format, args);
-    return text;
+    rf_text text = {.arena = p->arena};
+    rf_text_vprintf(&text, format, args);
+    return text.data;
 }
 
 const char *rf_format(rf_printer *p, const char *format, ...) {
@@ -29,12 +25,31 @@ const char *rf_format(rf_printer *p, const char *format, ...) {
     return text;
 }
 
+// Every line needs its own, or the compiler would count on from the last.
+static void print_directive(rf_printer *p) {
+    rf_text_printf(&p->text, "#line %d \"", p->place->line);
+    for (const unsigned char *c = (const unsigned char *)p->place->file; *c; c++)
+        rf_text_printf(&p->text, *c < ' ' || strchr("\"\\?", *c) ? "\\%03o" : "%c", *c);
+    rf_text_puts(&p->text, "\"\n");
+}
+
+static void tell_place(rf_printer *p, int indent) {
+    if (!p->place) return;
+    if (p->dialect->places == RF_PLACES_AS_DIRECTIVES) print_directive(p);
+    if (p->dialect->places != RF_PLACES_AS_COMMENTS || p->place == p->told) return;
+    const char *statement = p->place->statement ? p->place->statement : "";
+    rf_text_printf(&p->text, "%*s// %d: %.*s\n", indent, "", p->place->line,
+                   (int)strcspn(statement, "\\\r\n"), statement);
+    p->told = p->place;
+}
+
 void rf_print_line(rf_printer *p, const char *format, ...) {
     va_list args;
     va_start(args, format);
     const char *text = format_list(p, format, args);
     va_end(args);
     int indent = p->depth < DEEPEST_INDENT ? p->depth : DEEPEST_INDENT;
+    tell_place(p, 2 * indent);
     rf_text_printf(&p->text, "%*s%s\n", 2 * indent, "", text);
 }
 

@@ -19,9 +19,10 @@ typedef struct {
     rf_text types; // Declarations of the vector types that they use.
     const char *vector_names[RF_DTYPE_END][RF_MAX_LANES + 1];
     int depth, names;
-    rf_held *values;      // By id.
-    const char **objects; // By id: what is indexed.
-    rf_dtype mask_type;   // Holds each lane of a vector of bools: as 0 or -1, unless it is bool.
+    const rf_place *place, *told; // Of the instruction being printed, and of the last comment.
+    rf_held *values;              // By id.
+    const char **objects;         // By id: what is indexed.
+    rf_dtype mask_type; // Holds each lane of a vector of bools: as 0 or -1, unless it is bool.
 } rf_printer;
 
 // What stands for the $ signs in a spelling (see emit.h).

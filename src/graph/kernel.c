@@ -34,7 +34,7 @@ static rf_grid_kernel build_finisher(const rf_grid_kernel *kernel) {
                                 rf_ir_position(&b, RF_OP_GLOBAL_ID, 0), 1, NULL);
     }
     rf_ir_exit(&b, NULL, count, results);
-    return (rf_grid_kernel){rf_ir_finish(&b), kernel->combine, true};
+    return (rf_grid_kernel){rf_ir_finish(&b), kernel->combine, true, NULL};
 }
 
 static void compile_dossier(void *context) {
@@ -190,6 +190,47 @@ static rf_status launch(const run *r, rf_kernel *compiled) {
     return rf_device_launch(r->call->device, compiled, &launch);
 }
 
+// ---- A user's own code in the kernel's place
+
+typedef struct {
+    dossier *dossier;
+    rf_device *device;
+    rf_kernel *loaded;
+} injection;
+
+static void load_injection(void *context) {
+    injection *job = context;
+    const rf_grid_kernel *kernel = job->dossier->kernel;
+    rf_must(rf_device_inject(job->device, kernel->injection, kernel->func, &job->loaded));
+    rf_dict_set(&job->dossier->variants, &lasting, &job->device, sizeof(void *), job->loaded);
+}
+
+// It takes every scalar by value, and the grid as it was given.
+static rf_status launch_injection(const run *r) {
+    dossier *d = r->dossier;
+    rf_device *device = r->call->device;
+    injection job = {d, device, rf_dict_get(&d->variants, &device, sizeof(void *))};
+    if (!job.loaded) RF_TRY(rf_attempt(load_injection, &job));
+    rf_span globals[d->globals.count + 1];
+    uint64_t params[r->call->input_count + 1], *param = params;
+    for (int i = d->globals.count; i < r->call->input_count; i++, param++) {
+        const rf_node *node = r->call->inputs[i];
+        *param = node->kind == RF_NODE_FILL ? node->as.fill[0] : 0;
+        if (node->kind != RF_NODE_FILL)
+            RF_TRY(rf_buffer_read(node->as.stored.span, param, (int64_t)rf_dtype_size(node->type)));
+    }
+    RF_TRY(make_outputs(r));
+    for (int i = 0, output = 0; i < d->globals.count; i++)
+        globals[i] = (is_written(d, i) ? r->outputs[output++] : r->call->inputs[i])->as.stored.span;
+    rf_launch launch = r->layout.launch;
+    memcpy(launch.blocks, r->layout.measures[RF_MEASURE_BLOCKS], sizeof launch.blocks);
+    launch.globals = globals;
+    launch.params = params;
+    return rf_device_launch(device, job.loaded, &launch);
+}
+
+// ---- The call
+
 static void replace(rf_node **node, rf_node *other) {
     rf_node_release(*node);
     *node = other;
@@ -220,6 +261,7 @@ static rf_status start(run *r) {
     rf_mapping *mapping = &r->layout.mapping;
     RF_TRY(evaluate_inputs(r));
     if (!r->layout.partials) return make_outputs(r);
+    if (d->kernel->injection && rf_device_injects(r->call->device)) return launch_injection(r);
     for (int i = 0; i < d->globals.count; i++)
         mapping->huge |=
             r->call->inputs[i]->size > INT32_MAX / rf_part_count(r->call->inputs[i]->type);

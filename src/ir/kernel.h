@@ -13,6 +13,7 @@ typedef struct {
     const rf_func *func;
     const rf_op *combine; // For each result: ADD, MUL, MIN, MAX, FMIN, FMAX, AND, OR or XOR.
     bool is_loop;         // Its threads are the trips of a loop, which findings then speak of.
+    const struct rf_injection *injection; // What a device that can runs in its place, or NULL.
 } rf_grid_kernel;
 
 #endif

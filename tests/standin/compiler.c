@@ -47,7 +47,14 @@ static const char *translate_asm(FILE *out, const char *statement) {
     return end;
 }
 
-static void write_for_host(FILE *out, const char *source, int architecture) {
+// The name before the bracket of the first kernel's parameters.
+static void find_entry(const char *source, char entry[64]) {
+    const char *kernel = strstr(source, "__global__ void ");
+    if (kernel && sscanf(kernel, "__global__ void __launch_bounds__(%*d) %63[^(]", entry) != 1)
+        (void)sscanf(kernel, "__global__ void %63[^(]", entry);
+}
+
+static void write_for_host(FILE *out, const char *source, int architecture, const char *entry) {
     (void)fprintf(out, "#define __CUDA_ARCH__ %d0\n#include \"%s\"\n#line 1 \"kernel.cu\"\n",
                   architecture, SHIM);
     const char *rest = source, *dynamic = strstr(source, "\nextern __shared__");
@@ -59,7 +66,7 @@ static void write_for_host(FILE *out, const char *source, int architecture) {
     for (const char *next; (next = strstr(rest, "asm(\"")); rest = translate_asm(out, next))
         (void)fwrite(rest, 1, (size_t)(next - rest), out);
     const char *bound = strstr(source, "__launch_bounds__(");
-    (void)fprintf(out, "%s\nSTANDIN_EXPORT(" STANDIN_ENTRY ", %ld, %d)\n", rest,
+    (void)fprintf(out, "%s\nSTANDIN_EXPORT(%s, %ld, %d)\n", rest, entry,
                   bound ? strtol(strchr(bound, '(') + 1, NULL, 10) : 1024,
                   strstr(source, "__syncthreads") || strstr(source, "_sync("));
 }
@@ -84,7 +91,7 @@ static standin_image *read_image(const char *path, int architecture, bool is_ptx
     if (!file) return NULL;
     standin_image *image = malloc(sizeof *image + (size_t)status.st_size);
     if (image) {
-        *image = (standin_image){STANDIN_MAGIC, architecture, is_ptx, 0};
+        *image = (standin_image){STANDIN_MAGIC, architecture, is_ptx, 0, ""};
         image->size = fread(image + 1, 1, (size_t)status.st_size, file);
     }
     (void)fclose(file);
@@ -122,7 +129,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
         if (strstr(options[i], "-arch=")) target = options[i];
         if (strstr(options[i], "-fmad=false")) contracts = false;
     }
-    if (!target || contracts)
+    if (!target || (contracts && strstr(program->source, "rafter_kernel")))
         return (nvrtcResult)complain(NVRTC_ERROR_INVALID_OPTION, "needs -arch and --fmad=false");
     int architecture = (int)strtol(strchr(target, '_') + 1, NULL, 10);
 
@@ -130,7 +137,9 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
     name_temporary(input, ".cc");
     FILE *file = fdopen(mkstemps(input, 3), "w");
     if (!file) return (nvrtcResult)complain(NVRTC_ERROR_INTERNAL_ERROR, "cannot create %s", input);
-    write_for_host(file, program->source, architecture);
+    char entry[64] = "";
+    find_entry(program->source, entry);
+    write_for_host(file, program->source, architecture, entry);
     (void)fclose(file);
     (void)snprintf(output, sizeof output, "%s.so", input);
 
@@ -138,6 +147,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
     nvrtcResult result = REAL(nvrtcCompileProgram)(program->real, count, options);
     if (child > 0) waitpid(child, NULL, 0);
     program->image = read_image(output, architecture, strstr(target, "compute_"));
+    if (program->image && strstr(program->source, "extern \"C\" __global__"))
+        memcpy(program->image->entry, entry, sizeof entry);
     unlink(input);
     unlink(output);
     if (getenv("STANDIN_KEEP")) keep_source_and_ptx(program);

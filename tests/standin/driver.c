@@ -16,6 +16,7 @@ enum { MOST_GPUS = 8, MOST_NESTING = 16 };
 
 struct CUmod_st {
     struct CUfunc_st function;
+    char entry[64];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -177,8 +178,22 @@ CUresult cuModuleLoadData(CUmodule *module, const void *data) {
     void *library = load_object(image);
     if (!library) return complain(CUDA_ERROR_INVALID_IMAGE, "cannot load a kernel: %s", dlerror());
     if (!(*module = malloc(sizeof **module))) return CUDA_ERROR_OUT_OF_MEMORY;
-    **module = (struct CUmod_st){{current_context(), dlsym(library, "standin_this_kernel"), 0}};
+    **module = (struct CUmod_st){{current_context(), dlsym(library, "standin_this_kernel"), 0}, ""};
+    memcpy((*module)->entry, image->entry, sizeof image->entry);
     return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *data, unsigned count,
+                            CUjit_option *options, void **values) {
+    if (strcmp(data, STANDIN_MAGIC) == 0) return cuModuleLoadData(module, data);
+    char *log = NULL;
+    size_t room = 0;
+    for (unsigned i = 0; i < count; i++) {
+        if (options[i] == CU_JIT_ERROR_LOG_BUFFER) log = values[i];
+        if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) room = (size_t)values[i];
+    }
+    (void)snprintf(log, room, "the stand-in cannot run PTX");
+    return CUDA_ERROR_INVALID_PTX;
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
@@ -193,5 +208,5 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     ENTER();
     *function = &module->function;
-    return strcmp(name, STANDIN_ENTRY) == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+    return strcmp(name, module->entry) == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }

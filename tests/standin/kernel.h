@@ -7,9 +7,9 @@ typedef struct {
     char magic[8];
     int architecture, is_ptx;
     unsigned long long size;
+    char entry[64]; // Empty if its name is mangled.
 } standin_image;
 #define STANDIN_MAGIC "standin"
-#define STANDIN_ENTRY "rafter_kernel"
 
 typedef struct {
     unsigned x, y, z;

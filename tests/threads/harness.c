@@ -10,8 +10,8 @@ void begin_kernel(void) { builder = rf_ir_begin(&kernels, "tested"); }
 
 const rf_grid_kernel *end_loop(int count, rf_instr *const *results, const rf_op *combine) {
     rf_ir_exit(b, NULL, count, results);
-    rf_grid_kernel kernel = {rf_ir_finish(b),
-                             rf_clone(&kernels, combine, (size_t)count, sizeof *combine), true};
+    rf_grid_kernel kernel = {
+        rf_ir_finish(b), rf_clone(&kernels, combine, (size_t)count, sizeof *combine), true, NULL};
     return rf_clone(&kernels, &kernel, 1, sizeof kernel);
 }
 

@@ -43,8 +43,10 @@ static rf_status invoke(const invocation *call) {
 // ---- RF_LAUNCH
 
 typedef struct {
+    const rf_unit *unit;
     const rf_grid *given;
     rf_thread_grid grid;
+    const rf_grid_kernel *kernel;
 } launch;
 
 static rf_status complete_grid(const rf_grid *given, rf_thread_grid *grid) {
@@ -77,7 +79,8 @@ static rf_status check_launch(rf_routine *routine, void *context) {
                 "a thread of %s cannot allocate `%s`, whose size varies; give it a fixed "
                 "size, or pass an array for it",
                 info->func->name, info->globals[i].name);
-    return complete_grid(l->given, &l->grid);
+    RF_TRY(complete_grid(l->given, &l->grid));
+    return rf_kernel_to_launch(l->unit, routine, &l->grid, &l->kernel);
 }
 
 static rf_status run_launch(rf_frame *frame, void *context) {
@@ -99,7 +102,7 @@ static rf_status run_launch(rf_frame *frame, void *context) {
         inputs[i] = frame->memory[i];
         frame->memory[i] = NULL;
     }
-    RF_TRY(rf_start_kernel(&routine->whole, &l->grid, frame->device, count, inputs, outputs));
+    RF_TRY(rf_start_kernel(l->kernel, &l->grid, frame->device, count, inputs, outputs));
     int taken = 0;
     for (int i = 0; i < globals; i++)
         if (routine->written[i]) frame->memory[i] = outputs[taken++];
@@ -111,7 +114,7 @@ rf_status rf_launch_(void *unit, const char *name, const rf_grid *grid, int coun
                      const rf_arg_ *args) {
     RF_ENTER_AS("RF_LAUNCH");
     return invoke(&(invocation){*(rf_unit **)unit, name, count, args, check_launch, run_launch,
-                                &(launch){.given = grid}});
+                                &(launch){.unit = *(rf_unit **)unit, .given = grid}});
 }
 
 // ---- RF_CALL. The context is where the returned value goes, or NULL.

@@ -18,6 +18,7 @@ typedef struct {
 // What is kept about a program, for as long as the process lives.
 typedef struct {
     const rf_program_info *info;
+    rf_dtype elem;
     rf_arena arena;
     int global_count;
     bool *written;  // By global.
@@ -50,6 +51,12 @@ rf_status rf_routine_of(rf_unit *unit, const char *name, rf_dtype elem, rf_routi
 rf_status rf_routine_outline(rf_routine *routine);
 rf_status rf_routine_variant(rf_routine *routine, rf_section *section, uint64_t known,
                              const rf_variant **out);
+
+// ---- inject.c
+
+// The routine as a whole, with any code that has been injected for it.
+rf_status rf_kernel_to_launch(const rf_unit *unit, const rf_routine *routine,
+                              const rf_thread_grid *grid, const rf_grid_kernel **out);
 
 // ---- scalar.c
 

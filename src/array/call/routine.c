@@ -1,6 +1,5 @@
 // What is worked out once for each program.
 #include "array/call/frame.h"
-#include "array/call/inspect.h"
 
 static rf_arena arena;
 static rf_dict routines; // By the program's address.
@@ -13,6 +12,7 @@ static void note_measure(const rf_instr *instr, void *context) {
 
 typedef struct {
     const rf_program_info *info;
+    rf_dtype elem;
     rf_routine *routine;
 } preparation;
 
@@ -21,6 +21,7 @@ static void prepare(void *context) {
     const rf_func *func = p->info->func;
     rf_routine *r = p->routine = RF_NEW(&arena, rf_routine, 1);
     *r = (rf_routine){.info = p->info,
+                      .elem = p->elem,
                       .written = RF_NEW(&arena, bool, (size_t)func->objects.count),
                       .measures = RF_NEW(&arena, bool, (size_t)func->body.params.count),
                       .extents = rf_thread_new(&arena, rf_program_new(&arena, p->info->extents)),
@@ -33,7 +34,7 @@ static void prepare(void *context) {
 }
 
 rf_status rf_routine_of(rf_unit *unit, const char *name, rf_dtype elem, rf_routine **out) {
-    preparation p;
+    preparation p = {.elem = elem};
     RF_TRY(rf_front_program(unit, name, elem, &p.info));
     p.routine = rf_dict_get(&routines, &p.info, sizeof(rf_program_info *));
     if (!p.routine) RF_TRY(rf_attempt(prepare, &p));
@@ -77,22 +78,5 @@ rf_status rf_routine_variant(rf_routine *routine, rf_section *section, uint64_t 
     request r = {routine, section, known, rf_dict_get(&section->variants, &known, sizeof known)};
     if (!r.variant) RF_TRY(rf_attempt(build_variant, &r));
     *out = r.variant;
-    return RF_OK;
-}
-
-rf_status rf_list_kernels(rf_unit *unit, const char *name, rf_dtype elem, rf_kernel_visitor *visit,
-                          void *context) {
-    rf_routine *r;
-    RF_TRY(rf_routine_of(unit, name, elem, &r));
-    if (rf_needs_grid(r->info->func)) return visit(&r->whole, NULL, context);
-    RF_TRY(rf_routine_outline(r));
-    for (int i = 0; i < r->outline->sections.count; i++) {
-        rf_section *section = r->outline->sections.at[i];
-        const rf_place *place = section->members.at[0]->place;
-        const rf_variant *variant;
-        RF_TRY(rf_routine_variant(r, section, 0, &variant));
-        RF_TRY(visit(&variant->main.kernel, place, context));
-        if (variant->finish.kernel.func) RF_TRY(visit(&variant->finish.kernel, place, context));
-    }
     return RF_OK;
 }

@@ -1,5 +1,6 @@
 // The check device as a back end: its memory and its kernels.
 #include "device/check/check.h"
+#include "device/check/journal.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -134,7 +135,9 @@ static rf_status load(rf_device *device, const rf_func *func, rf_binary binary, 
 static rf_status launch_kernel(rf_device *device, rf_kernel *common, const rf_launch *launch) {
     (void)device;
     const check_kernel *kernel = (check_kernel *)common;
-    return rf_check_launch(kernel->func, kernel->program, launch);
+    rf_status status = rf_check_launch(kernel->func, kernel->program, launch);
+    rf_journal_launch(status);
+    return status;
 }
 
 const rf_backend rf_check_backend = {

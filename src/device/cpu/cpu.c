@@ -48,12 +48,18 @@ static rf_status count_threads(int64_t cores, int *out) {
     return RF_OK;
 }
 
-// Gives NULL, and no path, where the C library has no vector math.
-static void *open_libmvec(const char **path) {
+void *rf_open_libmvec(const char **path) {
     void *library = dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL);
     struct link_map *map;
     *path = library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : NULL;
     return library;
+}
+
+rf_target rf_cpu_target(const rf_cpu_dialect *dialect, int threads) {
+    return (rf_target){.vector_bytes = dialect->dialect.vector_bytes,
+                       .warp = 1,
+                       .block_threads = 1,
+                       .units = threads};
 }
 
 rf_status rf_cpu_open(rf_isa isa, rf_device **out) {
@@ -64,11 +70,8 @@ rf_status rf_cpu_open(rf_isa isa, rf_device **out) {
     if (!cpu) return rf_out_of_memory();
     cpu->memory = machine.bytes;
     cpu->compiler.isa = isa;
-    rf_cpu_dialect_init(&cpu->dialect, isa, open_libmvec(&cpu->compiler.libmvec));
-    cpu->device.target = (rf_target){.vector_bytes = cpu->dialect.dialect.vector_bytes,
-                                     .warp = 1,
-                                     .block_threads = 1,
-                                     .units = threads};
+    rf_cpu_dialect_init(&cpu->dialect, isa, rf_open_libmvec(&cpu->compiler.libmvec));
+    cpu->device.target = rf_cpu_target(&cpu->dialect, threads);
     *out = &cpu->device;
     return RF_OK;
 }
@@ -101,7 +104,7 @@ static void survey(rf_surveyor *visit, void *context) {
            (rf_component){"compiler", "cc", found, found ? compiler.path : NULL,
                           "sudo apt install gcc"});
     const char *path;
-    found = open_libmvec(&path) && path;
+    found = rf_open_libmvec(&path) && path;
     report(visit, context,
            (rf_component){"library", "libmvec", found,
                           found ? path : "the C library has no vector math; the CPU does without",

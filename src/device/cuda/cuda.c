@@ -10,6 +10,7 @@ typedef struct {
     rf_kernel common;
     CUfunction function;
     int dynamic_shared_bytes;
+    const rf_injection *injection; // Or NULL.
 } gpu_kernel;
 
 // ---- Finding and opening
@@ -195,8 +196,9 @@ static rf_status copy_span(rf_span to, rf_span from, int64_t bytes) {
 // ---- Kernels
 
 static void emit(rf_device *device, const rf_func *func, rf_text *source) {
-    (void)device;
-    rf_emit(source, &rf_cuda_dialect, func);
+    rf_dialect dialect = rf_cuda_dialect;
+    if (((rf_gpu *)device)->compiler.has_line_info) dialect.places = RF_PLACES_AS_DIRECTIVES;
+    rf_emit(source, &dialect, func);
 }
 
 static rf_status toolchain(rf_device *device, const char **out) {
@@ -206,6 +208,14 @@ static rf_status toolchain(rf_device *device, const char **out) {
 
 static rf_status compile(rf_device *device, const char *source, rf_binary *out) {
     return rf_nvrtc_compile(&((rf_gpu *)device)->compiler, source, out);
+}
+
+static rf_status keep(gpu_kernel kernel, rf_kernel **out) {
+    gpu_kernel *kept = malloc(sizeof *kept);
+    if (!kept) return rf_out_of_memory();
+    *kept = kernel;
+    *out = &kept->common;
+    return RF_OK;
 }
 
 static rf_status load(rf_device *device, const rf_func *func, rf_binary binary, rf_kernel **out) {
@@ -219,12 +229,13 @@ static rf_status load(rf_device *device, const rf_func *func, rf_binary binary, 
     if (shared)
         RF_TRY(RF_CUDA(cuFuncSetAttribute, function,
                        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared));
-    gpu_kernel *kernel = calloc(1, sizeof *kernel);
-    if (!kernel) return rf_out_of_memory();
-    kernel->function = function;
-    kernel->dynamic_shared_bytes = shared;
-    *out = &kernel->common;
-    return RF_OK;
+    return keep((gpu_kernel){.function = function, .dynamic_shared_bytes = shared}, out);
+}
+
+static rf_status inject(rf_device *device, const rf_injection *code, rf_kernel **out) {
+    gpu_kernel kernel = {.injection = code};
+    RF_TRY(rf_cuda_inject((rf_gpu *)device, code, &kernel.function));
+    return keep(kernel, out);
 }
 
 static rf_status launch(rf_device *device, rf_kernel *kernel, const rf_launch *grid) {
@@ -246,11 +257,17 @@ static rf_status launch(rf_device *device, rf_kernel *kernel, const rf_launch *g
     }
     for (int i = 0; i < kernel->param_count; i++) arguments[globals + i] = (void *)&grid->params[i];
 
+    const gpu_kernel *own = (gpu_kernel *)kernel;
+    const rf_injection *code = own->injection;
+    void *reordered[code ? code->parameter_count + 1 : 1];
+    for (int i = 0; code && i < code->parameter_count; i++)
+        reordered[i] = arguments[code->parameters[i].argument];
+
     RF_BIND(device);
-    return RF_CUDA(
-        cuLaunchKernel, ((gpu_kernel *)kernel)->function, (unsigned)blocks[0], (unsigned)blocks[1],
-        (unsigned)blocks[2], (unsigned)threads[0], (unsigned)threads[1], (unsigned)threads[2],
-        (unsigned)((gpu_kernel *)kernel)->dynamic_shared_bytes, stream_of(device), arguments, NULL);
+    return RF_CUDA(cuLaunchKernel, own->function, (unsigned)blocks[0], (unsigned)blocks[1],
+                   (unsigned)blocks[2], (unsigned)threads[0], (unsigned)threads[1],
+                   (unsigned)threads[2], (unsigned)own->dynamic_shared_bytes, stream_of(device),
+                   code ? reordered : arguments, NULL);
 }
 
 const rf_backend rf_cuda_backend = {
@@ -268,6 +285,7 @@ const rf_backend rf_cuda_backend = {
     .toolchain = toolchain,
     .compile = compile,
     .load = load,
+    .inject = inject,
     .launch = launch,
     .streams = &rf_cuda_streams,
 };

@@ -35,6 +35,8 @@
     X(CUresult, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *, size_t, CUstream)             \
     X(CUresult, cuMemcpyDtoHAsync_v2, void *, CUdeviceptr, size_t, CUstream)                   \
     X(CUresult, cuModuleLoadData, CUmodule *, const void *)                                    \
+    X(CUresult, cuModuleLoadDataEx, CUmodule *, const void *, unsigned, CUjit_option *,        \
+      void **)                                                                                 \
     X(CUresult, cuModuleGetFunction, CUfunction *, CUmodule, const char *)                     \
     X(CUresult, cuFuncSetAttribute, CUfunction, CUfunction_attribute, int)                     \
     X(CUresult, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,  \

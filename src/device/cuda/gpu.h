@@ -44,6 +44,8 @@ typedef struct {
 } rf_cuda_pointer;
 CUresult rf_cuda_describe_pointer(CUdeviceptr address, rf_cuda_pointer *out);
 
+rf_status rf_cuda_inject(rf_gpu *gpu, const rf_injection *code, CUfunction *out);
+
 extern const rf_streams rf_cuda_streams;
 
 #endif

@@ -21,6 +21,7 @@ enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, OLDEST_GPU_OF_13 = 75 };
 
 // The IR has already fused what may be fused.
 #define NO_CONTRACTION "--fmad=false"
+#define LINE_INFO "--generate-line-info"
 
 int rf_nvrtc_wanted(int driver_version, int capability) {
     int major = capability < OLDEST_GPU_OF_13 ? OLDEST_MAJOR : NEWEST_MAJOR;
@@ -49,10 +50,12 @@ rf_status rf_nvrtc_find(int major, int capability, rf_nvrtc *out) {
     for (int tried = major; tried >= OLDEST_MAJOR; tried--) {
         struct stat file;
         if (!locate(tried, out->path) || stat(out->path, &file) != 0) continue;
+        out->has_line_info = rf_setting("RAFTER_LINE_INFO");
         // The file tells one build from another better than its version, and without loading it.
         (void)snprintf(out->toolchain, sizeof out->toolchain,
-                       "%s of %lld bytes at %lld, sm_%d " NO_CONTRACTION, out->path,
-                       (long long)file.st_size, (long long)file.st_mtime, capability);
+                       "%s of %lld bytes at %lld, sm_%d " NO_CONTRACTION "%s", out->path,
+                       (long long)file.st_size, (long long)file.st_mtime, capability,
+                       out->has_line_info ? " " LINE_INFO : "");
         out->capability = capability;
         out->library = NULL;
         return RF_OK;
@@ -123,32 +126,101 @@ static rf_status fetch(const library *lib, nvrtcProgram program,
     return status;
 }
 
-static rf_status build(const library *lib, nvrtcProgram program, bool native, rf_binary *out) {
+// ---- Compiling
+
+typedef struct {
+    const char *source, *name;
+    const char *options[8];
+    int count;
+    rf_binary *code, *ptx, *log; // Where to put each, or NULL. The code is what the driver loads.
+} request;
+
+static request own_kernel(const library *lib, const char *source) {
+    request r = {source, "kernel.cu", {NO_CONTRACTION}, .count = 1};
+    if (lib->version >= 12040) r.options[r.count++] = "--minimal"; // Fewer declarations to parse.
+    return r;
+}
+
+static rf_status build(const rf_nvrtc *nvrtc, nvrtcProgram program, request r) {
+    const library *lib = nvrtc->library;
+    bool native = lib->architecture == nvrtc->capability;
     char target[32];
     (void)snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute",
                    lib->architecture);
-    const char *options[5] = {target, NO_CONTRACTION, "--disable-warnings"};
-    int count = 3;
-    if (lib->version >= 12040) options[count++] = "--minimal";  // Fewer declarations to parse.
-    if (lib->version >= 12090) options[count++] = "--no-cache"; // Rafter has its own.
-    nvrtcResult result = lib->nvrtcCompileProgram(program, count, options);
-    if (result == NVRTC_SUCCESS)
-        return native ? fetch(lib, program, lib->nvrtcGetCUBINSize, lib->nvrtcGetCUBIN, out)
-                      : fetch(lib, program, lib->nvrtcGetPTXSize, lib->nvrtcGetPTX, out);
-    rf_binary log = {0};
-    RF_TRY(fetch(lib, program, lib->nvrtcGetProgramLogSize, lib->nvrtcGetProgramLog, &log));
-    rf_status status = rf_fail(RF_ERR_COMPILE, "NVRTC could not compile a kernel (%s):\n%s",
-                               lib->nvrtcGetErrorString(result), (char *)log.data);
-    free(log.data);
+    r.options[r.count++] = target;
+    r.options[r.count++] = "--disable-warnings";
+    if (nvrtc->has_line_info) r.options[r.count++] = LINE_INFO;
+    if (lib->version >= 12090) r.options[r.count++] = "--no-cache"; // Rafter has its own.
+    nvrtcResult result = lib->nvrtcCompileProgram(program, r.count, r.options);
+    if (result != NVRTC_SUCCESS) {
+        rf_binary log = {0};
+        RF_TRY(fetch(lib, program, lib->nvrtcGetProgramLogSize, lib->nvrtcGetProgramLog, &log));
+        rf_status status = rf_fail(RF_ERR_COMPILE, "NVRTC could not compile a kernel (%s):\n%s",
+                                   lib->nvrtcGetErrorString(result), (char *)log.data);
+        free(log.data);
+        return status;
+    }
+    if (r.log)
+        RF_TRY(fetch(lib, program, lib->nvrtcGetProgramLogSize, lib->nvrtcGetProgramLog, r.log));
+    if (r.code && native)
+        return fetch(lib, program, lib->nvrtcGetCUBINSize, lib->nvrtcGetCUBIN, r.code);
+    return fetch(lib, program, lib->nvrtcGetPTXSize, lib->nvrtcGetPTX, r.code ? r.code : r.ptx);
+}
+
+static rf_status compile(const rf_nvrtc *nvrtc, request r) {
+    const library *lib = nvrtc->library;
+    nvrtcProgram program;
+    RF_TRY(check(lib, lib->nvrtcCreateProgram(&program, r.source, r.name, 0, NULL, NULL)));
+    rf_status status = build(nvrtc, program, r);
+    (void)lib->nvrtcDestroyProgram(&program);
     return status;
 }
 
 rf_status rf_nvrtc_compile(rf_nvrtc *nvrtc, const char *source, rf_binary *out) {
     RF_TRY(load(nvrtc));
-    const library *lib = nvrtc->library;
-    nvrtcProgram program;
-    RF_TRY(check(lib, lib->nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL)));
-    rf_status status = build(lib, program, lib->architecture == nvrtc->capability, out);
-    (void)lib->nvrtcDestroyProgram(&program);
+    request r = own_kernel(nvrtc->library, source);
+    r.code = out;
+    return compile(nvrtc, r);
+}
+
+rf_status rf_nvrtc_compile_file(rf_nvrtc *nvrtc, const char *source, const char *path,
+                                rf_binary *out) {
+    RF_TRY(load(nvrtc));
+    char headers[PATH_MAX + 16];
+    (void)snprintf(headers, sizeof headers, "-I%.*s/../include",
+                   (int)(strrchr(nvrtc->path, '/') - nvrtc->path), nvrtc->path);
+    return compile(nvrtc, (request){source, path, {headers}, 1, .code = out});
+}
+
+// ptxas says "Used 10 registers" and "0 bytes spill stores".
+static int number_before(const char *log, const char *words) {
+    const char *at = strstr(log, words);
+    if (!at) return 0;
+    while (at > log && at[-1] >= '0' && at[-1] <= '9') at--;
+    return (int)strtol(at, NULL, 10);
+}
+
+rf_status rf_nvrtc_examine(rf_arena *arena, int capability, const char *source,
+                           rf_nvrtc_findings *out) {
+    rf_nvrtc nvrtc;
+    RF_TRY(rf_nvrtc_find(rf_nvrtc_wanted(INT_MAX, capability), capability, &nvrtc));
+    RF_TRY(load(&nvrtc));
+    rf_binary ptx = {0}, log = {0};
+    request r = own_kernel(nvrtc.library, source);
+    r.options[r.count++] = "--ptxas-options=--verbose";
+    r.ptx = &ptx, r.log = &log;
+    rf_status status = nvrtc.library->architecture == capability
+                           ? compile(&nvrtc, r)
+                           : rf_fail(RF_ERR_ARGUMENT, "NVRTC %d knows no sm_%d",
+                                     nvrtc.library->version / 1000, capability);
+    if (status == RF_OK)
+        *out = (rf_nvrtc_findings){rf_clone_text(arena, ptx.data, ptx.size),
+                                   number_before(log.data, " registers"),
+                                   number_before(log.data, " bytes spill stores"),
+                                   number_before(log.data, " bytes spill loads"),
+                                   number_before(log.data, " bytes stack frame")};
+    free(ptx.data);
+    free(log.data);
+    free(nvrtc.library);
     return status;
 }
