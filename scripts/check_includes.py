@@ -12,8 +12,8 @@ ROOT = Path(__file__).resolve().parent.parent
 LAYERS = ["include", "src/base", "src/ir", "src/passes", "src/front", "src/emit", "src/device"]
 LAYERS += ["src/graph", "src/array", "src/inspect", "src/io"]
 
-# Each may include itself, the public headers and the files listed.
-USERS = {"bench": [], "cli": ["bench/bench.h"], "examples": []}
+# Each may include itself, the public headers and the files or folders listed.
+USERS = {"bench": ["examples"], "cli": ["bench/bench.h"], "examples": []}
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
