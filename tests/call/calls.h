@@ -4,7 +4,10 @@
 
 #include "support/arrays.h"
 
-#define assert_ok(call) assert_int_equal(call, RF_OK)
+#define assert_ok(call)                                       \
+    do {                                                      \
+        if ((call) != RF_OK) fail_msg("%s", rf_last_error()); \
+    } while (0)
 
 // Small whole numbers, so that sums are exact in any order.
 #define FILL(array, seed)                                              \

@@ -78,11 +78,9 @@ RF_CODE(
     int answer(void) { return 42; }
 
     void needs_room(int n, int x[n]) {
-        RF_PARALLEL for (int i = 0; i < n; i++) {
-            int room[n];
-            for (int k = 0; k < n; k++) room[k] = k;
-            x[i] = room[i];
-        }
+        int room[n];
+        for (int k = 0; k < n; k++) room[k] = x[k];
+        x[rf_global_id(0)] = room[x[0]];
     }
 
     void uses_intrinsics(int cell[6], uint64_t votes[2]) {
@@ -329,7 +327,7 @@ TEST(the_wrong_call_is_explained) {
     assert_refused(RF_CALL(saxpy, N, 2, x, floats(2)), RF_ERR_COMPILE, "with RF_LAUNCH");
     assert_refused(RF_LAUNCH(answer, ALL), RF_ERR_TYPE, "make it void");
     assert_fails(RF_CALL_VALUE(split, 0, whole, whole), RF_ERR_TYPE, "split returns no number");
-    assert_refused(RF_CALL(needs_room, N, whole), RF_ERR_COMPILE, "fixed size");
+
     assert_refused(RF_LAUNCH(needs_room, ALL, N, whole), RF_ERR_COMPILE, "fixed size");
     assert_refused(RF_CALL(floats, 1), RF_ERR_COMPILE, "floats");
     assert_refused(RF_INCLUDE(NULL), RF_ERR_ARGUMENT, "the path is NULL");

@@ -1,5 +1,10 @@
 // Parallel loops, and the serial code around them, against the host compiler.
+#undef NDEBUG
+#include <assert.h>
+#include <stdio.h>
+
 #include "calls.h"
+#include "state.h"
 
 enum { N = 37, M = 21 };
 
@@ -128,15 +133,12 @@ RF_CODE(
         return steps;
     }
 
-    static int calls = 10, history[8];
-    static double scale;
-
-    void set_scale(double to) { scale = to; }
-
-    int remember(int n, double x[n]) {
-        RF_PARALLEL for (int i = 0; i < 8; i++) history[i] += i + calls;
-        RF_PARALLEL for (int i = 0; i < n; i++) x[i] = scale * history[i % 8];
-        return ++calls;
+    void sample(int n, int steps, int x[n], int samples[steps / 10]) {
+        assert(steps % 10 == 0);
+        for (int step = 0; step < steps; step++) {
+            RF_PARALLEL for (int i = 0; i < n; i++) x[i] += i;
+            if (step % 10 == 9) samples[step / 10] = x[n - 1];
+        }
     }
 )
 // clang-format on
@@ -273,12 +275,25 @@ TEST(scalar_code_runs_where_its_values_are) {
     assert_int_equal(rf_shape_of(steps).rank, 0);
 }
 
+TEST(the_host_takes_the_branches_that_it_can) {
+    int got[N] = {0}, want[N] = {0}, got_samples[3], want_samples[3];
+    sample(N, 30, want, want_samples);
+    assert_int_equal(COUNTED(assert_ok(RF_CALL(sample, N, 30, got, got_samples))).launches, 33);
+    assert_same(got_samples, want_samples);
+    assert_refused(RF_CALL(sample, N, 31, got, got_samples), RF_ERR_KERNEL, "steps % 10 == 0");
+    assert_same(got, want);
+}
+
 TEST(file_scope_variables_last_from_call_to_call) {
     RF_SCOPE;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/tests/call/state.h", getenv("RAFTER_SOURCE"));
+    assert_ok(RF_INCLUDE(path));
     for (int round = 1; round < 4; round++) {
         double got[N], want[N];
         set_scale(round);
         assert_ok(round == 2 ? RF_CALL(set_scale, VECTOR(RF_F32, 2)) : RF_CALL(set_scale, round));
+        if (round == 3) assert_ok(rf_use(strcmp(rf_current_device(), "cpu") ? "cpu" : "check"));
         int count = remember(N, want);
         assert_values(RF_CALL_VALUE(remember, N, got), count);
         assert_same(got, want);
@@ -286,6 +301,7 @@ TEST(file_scope_variables_last_from_call_to_call) {
 }
 
 int main(void) {
+    keep_quiet();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loop_leaves_the_rest_of_its_array),
         cmocka_unit_test(loops_may_stride_count_down_or_be_empty),
@@ -299,6 +315,7 @@ int main(void) {
         cmocka_unit_test(outer_scalars_set_before_use_are_private),
         cmocka_unit_test(one_trip_may_write_a_fixed_element),
         cmocka_unit_test(scalar_code_runs_where_its_values_are),
+        cmocka_unit_test(the_host_takes_the_branches_that_it_can),
         cmocka_unit_test(file_scope_variables_last_from_call_to_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,10 +21,6 @@ typedef struct {
     RF_LIST(rf_node *) inputs, outputs;
 } walker;
 
-static void must(rf_status status) {
-    if (status != RF_OK) rf_abandon(status);
-}
-
 static rf_scalar value_of(const walker *w, const rf_instr *value) {
     return rf_ir_is_const(value) ? (rf_scalar){.bits = value->bits} : w->slots[value->id];
 }
@@ -35,7 +31,7 @@ static void assign(walker *w, const rf_instr *to, rf_scalar value) {
 
 static uint64_t known(walker *w, const rf_instr *value) {
     uint64_t bits = value->bits;
-    if (!rf_ir_is_const(value)) must(rf_scalar_read(&w->slots[value->id], &bits));
+    if (!rf_ir_is_const(value)) rf_must(rf_scalar_read(&w->slots[value->id], &bits));
     return bits;
 }
 
@@ -61,7 +57,7 @@ static void compute(walker *w, const rf_instr *instr) {
     if (instr->op == RF_OP_SELECT && !operands[0].node)
         result = rf_scalar_copy(operands[bits[0] ? 1 : 2]);
     else if (!is_known)
-        must(rf_scalar_operation(w->frame->device, instr, operands, &result));
+        rf_must(rf_scalar_operation(w->frame->device, instr, operands, &result));
     else if (instr->op == RF_OP_CAST)
         result.bits = rf_scalar_cast(bits[0], instr->args[0]->type, instr->type);
     else if (instr->op == RF_OP_BITCAST)
@@ -95,15 +91,15 @@ static void allocate(walker *w, int global, int64_t count) {
         rf_abandon(rf_fail(RF_ERR_SHAPE, "%s asks for %" PRId64 " elements for `%s`",
                            w->outline->func->name, count, binding->name));
     forget(w, global);
-    must(rf_memory_new(w->frame->device, binding->type, &RF_SHAPE(count), &w->memory[global]));
+    rf_must(rf_memory_new(w->frame->device, binding->type, &RF_SHAPE(count), &w->memory[global]));
 }
 
 static void store_value(walker *w, const rf_object *object, rf_scalar value) {
     forget(w, object->id);
     rf_node **memory = &w->memory[object->id];
-    must(rf_scalar_node(value, w->frame->device, object->type, memory));
+    rf_must(rf_scalar_node(value, w->frame->device, object->type, memory));
     if (value.node)
-        must(rf_evaluate(1, memory));
+        rf_must(rf_evaluate(1, memory));
     else
         (*memory)->weak = true;
 }
@@ -125,12 +121,12 @@ static void access_memory(walker *w, const rf_instr *instr) {
 static void take_global(walker *w, rf_operand operand, const rf_object *global, rf_node **input) {
     rf_device *device = w->frame->device;
     if (!operand.object) {
-        must(rf_memory_new(device, global->type, &(rf_shape){0}, input));
+        rf_must(rf_memory_new(device, global->type, &(rf_shape){0}, input));
         return;
     }
     rf_node **memory = &w->memory[operand.object->id];
     if (!*memory)
-        must(rf_memory_new(device, global->type, &RF_SHAPE(operand.object->count), memory));
+        rf_must(rf_memory_new(device, global->type, &RF_SHAPE(operand.object->count), memory));
     *input = rf_node_retain(*memory);
     if (global->written) forget(w, operand.object->id);
 }
@@ -144,7 +140,7 @@ static void send_host_memory(walker *w, const rf_task *task, const rf_thread_gri
         if (unsent->data &&
             rf_task_covers(task, grid, w->slots, i, node->size * rf_part_count(node->type)))
             unsent->data = NULL;
-        if (unsent->data) must(rf_memory_upload(node, unsent));
+        if (unsent->data) rf_must(rf_memory_upload(node, unsent));
     }
 }
 
@@ -157,9 +153,9 @@ static void gather_inputs(walker *w, const rf_task *task) {
         if (i < task->global_count)
             take_global(w, operand, func->objects.at[i], &w->inputs.at[i]);
         else
-            must(rf_scalar_node(w->slots[operand.slot], w->frame->device,
-                                func->body.params.at[i - task->global_count]->type,
-                                &w->inputs.at[i]));
+            rf_must(rf_scalar_node(w->slots[operand.slot], w->frame->device,
+                                   func->body.params.at[i - task->global_count]->type,
+                                   &w->inputs.at[i]));
     }
 }
 
@@ -169,8 +165,8 @@ static void launch(walker *w, const rf_task *task, const rf_thread_grid *grid) {
     send_host_memory(w, task, grid);
     gather_inputs(w, task);
     rf_node **outputs = w->outputs.at;
-    must(rf_start_kernel(&task->kernel, grid, w->frame->device, w->inputs.count, w->inputs.at,
-                         outputs));
+    rf_must(rf_start_kernel(&task->kernel, grid, w->frame->device, w->inputs.count, w->inputs.at,
+                            outputs));
     for (int i = 0; i < task->global_count; i++) {
         rf_operand operand = task->operands.at[i];
         if (!task->kernel.func->objects.at[i]->written) continue;
@@ -191,7 +187,7 @@ static const rf_variant *variant_for(walker *w, rf_section *section) {
         if (!choice.node) outcomes |= (RF_CHOICE_KNOWN | choice.bits) << 2 * i;
     }
     const rf_variant *variant;
-    must(rf_routine_variant(w->frame->routine, section, outcomes, &variant));
+    rf_must(rf_routine_variant(w->frame->routine, section, outcomes, &variant));
     return variant;
 }
 
@@ -228,7 +224,7 @@ static void merge(walker *w, const rf_instr *result, const rf_merger *merger) {
     if (merger->has_identity && !both[0].node && both[0].bits == merger->identity)
         merged = rf_scalar_copy(both[1]);
     else
-        must(rf_scalar_map(w->frame->device, merger->merge, both, &merged));
+        rf_must(rf_scalar_map(w->frame->device, merger->merge, both, &merged));
     assign(w, result, merged);
 }
 
@@ -249,11 +245,26 @@ static void run_loops(walker *w, rf_section *section) {
 
 static const rf_instr *run_instr(walker *w, const rf_instr *instr);
 
+// As `if (step % 100 == 0) printf(...)` mostly is.
+static bool is_idle(const walker *w, const rf_instr *member) {
+    if (member->op != RF_OP_IF) return false;
+    const rf_instr *condition = member->args[0];
+    rf_scalar truth = value_of(w, condition);
+    return w->outline->section_of[condition->id] != w->outline->section_of[member->id] &&
+           !truth.node && rf_is_exit_of(member->body[!truth.bits]->first, member);
+}
+
+static bool host_can_run(const walker *w, const rf_section *section) {
+    bool is_known = section->is_optional, all_idle = true;
+    for (int i = 0; is_known && i < section->inputs.count; i++)
+        is_known = !w->slots[section->inputs.at[i]->id].node;
+    for (int i = 0; all_idle && i < section->members.count; i++)
+        all_idle = is_idle(w, section->members.at[i]);
+    return is_known || all_idle;
+}
+
 static const rf_instr *run_serial(walker *w, rf_section *section) {
-    bool on_host = section->is_optional;
-    for (int i = 0; on_host && i < section->inputs.count; i++)
-        on_host = !w->slots[section->inputs.at[i]->id].node;
-    if (on_host) {
+    if (host_can_run(w, section)) {
         const rf_instr *jump = NULL;
         w->in_section = true;
         for (int i = 0; !jump && i < section->members.count; i++)
@@ -263,7 +274,7 @@ static const rf_instr *run_serial(walker *w, rf_section *section) {
     }
     launch(w, &variant_for(w, section)->main, &one_thread);
     uint64_t escape = 0;
-    if (section->escapes.count) must(rf_scalar_read(&w->slots[section->own_slot], &escape));
+    if (section->escapes.count) rf_must(rf_scalar_read(&w->slots[section->own_slot], &escape));
     return escape ? section->escapes.at[escape - 1] : NULL;
 }
 
@@ -294,7 +305,7 @@ static void settle(walker *w, rf_carried carried) {
         rf_node *node = w->slots[carried.params[i]->id].node;
         if (node && node->kind != RF_NODE_FILL && rf_node_is_pending(node)) pending[count++] = node;
     }
-    if (count) must(rf_evaluate(count, pending));
+    if (count) rf_must(rf_evaluate(count, pending));
 }
 
 static const rf_instr *run_loop(walker *w, const rf_instr *loop) {
@@ -329,6 +340,7 @@ static const rf_instr *run_construct(walker *w, const rf_instr *construct) {
 static const rf_instr *run_instr(walker *w, const rf_instr *instr) {
     if (rf_ops[instr->op].effect == RF_JUMPS) return instr;
     if (instr->body[0]) return run_construct(w, instr);
+    if (instr->op == RF_OP_FAIL) rf_abandon(rf_fail(RF_ERR_KERNEL, "%s", instr->text));
     (instr->object ? access_memory : compute)(w, instr);
     return NULL;
 }

@@ -63,21 +63,23 @@ static const rf_func *localise_values(rf_arena *arena, const rf_func *func,
 
 // ---- Dividing
 
-static bool is_hosts_access(const rf_instr *instr, const void *outline) {
-    return instr->object && ((const rf_outline *)outline)->held[instr->object->id];
-}
-
 static bool needs_host(const rf_instr *instr, const void *outline) {
-    return rf_is_parallel(instr) || is_hosts_access(instr, outline);
+    return rf_is_parallel(instr) ||
+           (instr->object && ((const rf_outline *)outline)->held[instr->object->id]);
 }
 
 static bool needs_device(const rf_instr *instr, const void *context) {
     (void)context;
-    return instr->object ? !instr->object->data : rf_ops[instr->op].effect == RF_WRITES;
+    return instr->object ? !instr->object->data : instr->op == RF_OP_PRINT;
 }
 
 static bool suits_device(const rf_instr *instr, const void *context) {
     return instr->object || rf_is_loop(instr) || needs_device(instr, context);
+}
+
+static bool fails(const rf_instr *instr, const void *context) {
+    (void)context;
+    return instr->op == RF_OP_FAIL;
 }
 
 static bool uses_open_section(const rf_instr *instr, const void *context) {
@@ -94,9 +96,6 @@ static void claim(const rf_instr *instr, void *context) {
     for (int i = 0; i < instr->result_count; i++) section_of[instr->results[i]->id] = d->open;
     for (int i = 0; instr->body[0] && i < instr->body[0]->params.count; i++)
         section_of[instr->body[0]->params.at[i]->id] = d->open;
-    if (is_hosts_access(instr, d->outline))
-        rf_refuse_at(instr->place, "memory of variable size cannot be allocated in a parallel "
-                                   "loop; give it a fixed size, or allocate it before the loop");
 }
 
 static void note_escape(const rf_instr *instr, void *context) {
@@ -120,12 +119,12 @@ static void join(divider *d, const rf_instr *instr) {
 static void divide(divider *d, const rf_region *region) {
     RF_EACH_INSTR (instr, region) {
         bool suits = rf_holds_any(instr, suits_device, NULL);
+        bool steers = rf_can_escape(instr) || rf_holds_any(instr, fails, NULL);
         if (rf_is_parallel(instr)) {
             d->open = NULL;
             join(d, instr);
             d->open = NULL;
-        } else if (rf_holds_any(instr, needs_host, d->outline) ||
-                   (!suits && rf_can_escape(instr))) {
+        } else if (rf_holds_any(instr, needs_host, d->outline) || (!suits && steers)) {
             d->open = NULL;
             for (int side = 0; side < 2 && instr->body[side]; side++) divide(d, instr->body[side]);
         } else if (suits || rf_holds_any(instr, uses_open_section, d)) {

@@ -1,7 +1,7 @@
 // Builds a section's kernels.
 //
 // First comes its trip: a function of the inputs and then the accumulators (the carried values and
-// the cells), which gives each accumulator's new value, and then whether each cell was stored to.
+// the cells), which gives each accumulator's new value, and then whether each cell was reached.
 // With the accumulators started from identities, that is the kernel.
 #include "passes/outline/parts.h"
 #include "passes/passes.h"
@@ -15,8 +15,8 @@ typedef struct {
 
     // While building the trip.
     rf_instr **accumulators;
-    rf_object **cells, **stored; // By cell.
-    rf_object **outputs;         // By output, and then the escape.
+    rf_object **cells, **reached; // By cell.
+    rf_object **outputs;          // By output, and then the escape.
 
     rf_accumulation *how; // By accumulator.
 } maker;
@@ -104,12 +104,11 @@ static void escape(rf_copier *c, const rf_instr *jump) {
 
 static void access_cell(rf_copier *c, const rf_instr *access, int cell) {
     const maker *m = c->context;
-    if (access->op == RF_OP_LOAD) {
+    set(c->b, m->reached[cell], rf_ir_int(c->b, RF_BOOL, true));
+    if (access->op == RF_OP_LOAD)
         c->values[access->id] = get(c->b, m->cells[cell]);
-        return;
-    }
-    set(c->b, m->cells[cell], rf_copied(c, access->args[1]));
-    set(c->b, m->stored[cell], rf_ir_int(c->b, RF_BOOL, true));
+    else
+        set(c->b, m->cells[cell], rf_copied(c, access->args[1]));
 }
 
 static bool rewrite_for_trip(rf_copier *c, const rf_instr *instr) {
@@ -159,12 +158,12 @@ static void declare_params(maker *m, rf_copier *c, uint64_t known) {
             c->values[section->choices.at[i]->id] = rf_ir_const(b, RF_BOOL, known & 1);
     m->accumulators = RF_NEW(m->arena, rf_instr *, (size_t)m->accumulator_count);
     m->cells = RF_NEW(m->arena, rf_object *, (size_t)section->cells.count);
-    m->stored = RF_NEW(m->arena, rf_object *, (size_t)section->cells.count);
+    m->reached = RF_NEW(m->arena, rf_object *, (size_t)section->cells.count);
     for (int i = 0; i < m->carried_count; i++)
         m->accumulators[i] = rf_ir_param(b, section->loops[0]->results[i]->type);
     for (int i = 0; i < section->cells.count; i++) {
         m->cells[i] = new_variable(b, rf_ir_param(b, section->cells.at[i].object->type));
-        m->stored[i] = new_variable(b, rf_ir_int(b, RF_BOOL, false));
+        m->reached[i] = new_variable(b, rf_ir_int(b, RF_BOOL, false));
     }
 }
 
@@ -188,7 +187,7 @@ static const rf_func *build_trip(maker *m, uint64_t known) {
         RF_PUSH(m->arena, results, rf_copied(&c, first->results[i]));
     for (int i = 0; i < section->cells.count; i++) RF_PUSH(m->arena, results, get(&b, m->cells[i]));
     for (int i = 0; i < section->cells.count; i++)
-        RF_PUSH(m->arena, results, get(&b, m->stored[i]));
+        RF_PUSH(m->arena, results, get(&b, m->reached[i]));
     rf_ir_exit(&b, NULL, results.count, results.at);
     return rf_simplify(m->arena, rf_ir_finish(&b));
 }
@@ -216,7 +215,7 @@ static bool is_reduced(const maker *m, int accumulator) {
     return m->how[accumulator].kind != RF_UNTOUCHED;
 }
 
-// Whether only the threads can tell that a cell was stored to.
+// Whether only the threads can tell that a cell was reached.
 static bool needs_flag(const maker *m, const rf_func *trip, int cell) {
     return is_reduced(m, m->carried_count + cell) &&
            !rf_ir_is_const(trip->body.last->args[m->accumulator_count + cell]);
