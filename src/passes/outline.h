@@ -86,6 +86,10 @@ typedef struct {
     int slot_count;
 } rf_outline;
 
+// Abandons the job with a failure about a statement, whose place may be NULL.
+_Noreturn void rf_stop_at(const rf_place *place, rf_status status, const char *format, ...)
+    RF_PRINTF(3);
+
 // The first use of threads, blocks or warps, or NULL.
 const rf_instr *rf_needs_grid(const rf_func *func);
 

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "array/call/inspect.h"
 #include "calls.h"
 #include "state.h"
 
@@ -47,6 +48,24 @@ RF_CODE(
             RF_PARALLEL for (int j = 0; j < n; j++) sum += a[i][j] * j;
             y[i] -= sum;
         }
+    }
+
+    void unmarked(int m, int n, int a[m][m][n], int b[m][m + n]) {
+        RF_PARALLEL for (int i = 0; i < m; i++)
+            for (int j = 0; j < m; j++)
+                for (int k = 1; k < n - 1; k++) a[i][j][k] += i * j - k;
+        RF_PARALLEL for (int i = 0; i < m; i++)
+            for (int j = 0; j < m; j++) {
+                int sum = 0;
+                for (int k = 0; k < n; k++) sum += a[i][j][k];
+                b[i][j] = sum;
+            }
+        RF_PARALLEL for (int i = 0; i < m; i++)
+            for (int j = 0; j < m; j++)
+                for (int k = 0; k < n; k++) b[i][j + k] = b[i][j + k] / 2 + j;
+        RF_PARALLEL for (int i = 0; i < m; i++)
+            for (int j = 0; j < m; j++)
+                for (int k = 0; k < n; k++) b[i][j * 2 + k / 2] ^= a[i][j][k];
     }
 
     void prefix_sums(int n, int x[n]) {
@@ -187,6 +206,32 @@ TEST(inner_loops_that_cannot_collapse_run_in_their_thread) {
     assert_memory_equal(&got, &want, sizeof want);
 }
 
+static void note_axis(const rf_instr *instr, void *axes) {
+    if (instr->op == RF_OP_GLOBAL_ID) *(int *)axes |= 1 << instr->bits;
+}
+
+// Appends a digit: how many axes the kernel uses.
+static rf_status count_axes(const rf_grid_kernel *kernel, const rf_place *place, void *digits) {
+    int axes = 0;
+    assert_string_equal(place->function, "unmarked");
+    rf_ir_walk(&kernel->func->body, note_axis, &axes);
+    *(int *)digits = *(int *)digits * 10 + __builtin_popcount((unsigned)axes);
+    return RF_OK;
+}
+
+TEST(unmarked_inner_loops_join_the_grid_only_if_independent) {
+    enum { SIDE = 5 };
+    int a[2][SIDE * SIDE * N], b[2][SIDE][SIDE + N] = {0}, digits = 0;
+    FILL(a[0], 12);
+    FILL(a[1], 12);
+    unmarked(SIDE, N, (void *)a[0], b[0]);
+    assert_ok(RF_CALL(unmarked, SIDE, N, a[1], b[1]));
+    assert_same(a[1], a[0]);
+    assert_same(b[1], b[0]);
+    assert_ok(rf_list_kernels(rf_unit_, "unmarked", RF_F64, count_axes, &digits));
+    assert_int_equal(digits, 3211);
+}
+
 TEST(serial_code_on_arrays_is_one_launch) {
     int got[N], want[N];
     FILL(got, 5);
@@ -307,6 +352,7 @@ int main(void) {
         cmocka_unit_test(loops_may_stride_count_down_or_be_empty),
         cmocka_unit_test(nested_loops_are_one_launch),
         cmocka_unit_test(inner_loops_that_cannot_collapse_run_in_their_thread),
+        cmocka_unit_test(unmarked_inner_loops_join_the_grid_only_if_independent),
         cmocka_unit_test(serial_code_on_arrays_is_one_launch),
         cmocka_unit_test(serial_code_may_return_or_steer_a_loop),
         cmocka_unit_test(a_time_loop_swaps_pointers_until_it_converges),

@@ -340,7 +340,7 @@ static const rf_instr *run_construct(walker *w, const rf_instr *construct) {
 static const rf_instr *run_instr(walker *w, const rf_instr *instr) {
     if (rf_ops[instr->op].effect == RF_JUMPS) return instr;
     if (instr->body[0]) return run_construct(w, instr);
-    if (instr->op == RF_OP_FAIL) rf_abandon(rf_fail(RF_ERR_KERNEL, "%s", instr->text));
+    if (instr->op == RF_OP_FAIL) rf_stop_at(instr->place, RF_ERR_KERNEL, "%s", instr->text);
     (instr->object ? access_memory : compute)(w, instr);
     return NULL;
 }

@@ -60,13 +60,13 @@ bool rf_same_value(const rf_instr *a, const rf_instr *b) {
     return same_within(a, b, DEEPEST_COMPARISON);
 }
 
-void rf_refuse_at(const rf_place *place, const char *format, ...) {
+void rf_stop_at(const rf_place *place, rf_status status, const char *format, ...) {
     char text[512];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    rf_abandon(place ? rf_fail(RF_ERR_COMPILE, "%s:%d, in %s, at `%s`: %s", place->file,
-                               place->line, place->function, place->statement, text)
-                     : rf_fail(RF_ERR_COMPILE, "%s", text));
+    rf_abandon(place ? rf_fail(status, "%s:%d, in %s, at `%s`: %s", place->file, place->line,
+                               place->function, place->statement, text)
+                     : rf_fail(status, "%s", text));
 }

@@ -71,19 +71,49 @@ static bool stores_across_level(const rf_instr *instr, const void *context) {
     return on && !(on >> s->level & 1);
 }
 
-// Whether the index differs in each trip of the level.
+// The one term of a sum that depends on a level's counter, or else the part that holds them all.
+static const rf_instr *term_with(const study *s, const rf_instr *sum, int level) {
+    sum = rf_unwiden(sum);
+    if (sum->op != RF_OP_ADD && sum->op != RF_OP_SUB) return sum;
+    bool left = depends(s, sum->args[0]) >> level & 1,
+         right = depends(s, sum->args[1]) >> level & 1;
+    return left == right ? sum : term_with(s, sum->args[right], level);
+}
+
+static bool counts_by_ones(const study *s, const rf_instr *index, int level) {
+    return term_with(s, index, level) == s->section->loops[level]->body[0]->params.at[0];
+}
+
+// What the index moves by in each trip of the level, if that is a factor in it; otherwise NULL.
+static const rf_instr *stride_of(const study *s, const rf_instr *index, int level) {
+    const rf_instr *term = term_with(s, index, level);
+    for (int side = 0; side < 2 && term->op == RF_OP_MUL; side++)
+        if (counts_by_ones(s, term->args[side], level) && !depends(s, term->args[!side]))
+            return rf_unwiden(term->args[!side]);
+    return NULL;
+}
+
+static int64_t constant_or(const rf_instr *value, int64_t otherwise) {
+    return rf_ir_is_const(value) ? rf_scalar_to_int(value->type, value->bits) : otherwise;
+}
+
+// Whether the counter stays in [0, length).
+static bool stays_below(const rf_instr *loop, const rf_instr *length) {
+    const rf_instr *end = rf_unwiden(loop->args[1]);
+    if (constant_or(loop->args[0], -1) < 0) return false;
+    if (end->op == RF_OP_SUB && rf_is_signed(end->type) && constant_or(end->args[1], -1) >= 0)
+        end = rf_unwiden(end->args[0]);
+    return rf_same_value(end, length) || constant_or(end, INT64_MAX) <= constant_or(length, -1);
+}
+
+// Whether no two trips of the level share an index: each has one element, or one row.
 static bool is_distinct(const study *s, const rf_instr *index) {
-    index = rf_unwiden(index);
-    if (index == s->section->loops[s->level]->body[0]->params.at[0]) return true;
-    if (index->op != RF_OP_ADD && index->op != RF_OP_SUB && index->op != RF_OP_MUL) return false;
-    for (int side = 0; side < 2; side++) {
-        const rf_instr *other = index->args[!side];
-        bool is_steady = index->op == RF_OP_MUL
-                             ? rf_ir_is_const(other)
-                             : !(depends(s, other) & (1u << s->level | ON_OTHER));
-        if (is_steady) return is_distinct(s, index->args[side]);
-    }
-    return false;
+    int level = s->level;
+    unsigned deeper = (depends(s, index) & ~(unsigned)ON_MEMORY) >> (level + 1);
+    const rf_instr *stride = stride_of(s, index, level);
+    if (!deeper) return counts_by_ones(s, index, level) || (stride && rf_ir_is_const(stride));
+    return deeper == 1 && level + 1 < s->section->depth && stride &&
+           counts_by_ones(s, index, level + 1) && stays_below(s->section->loops[level + 1], stride);
 }
 
 static bool reaches_elsewhere(const rf_instr *instr, const void *context) {
@@ -99,17 +129,13 @@ static bool may_tie_trips(const rf_instr *instr, const void *context) {
            rf_holds_any(s->section->loops[s->level], reaches_elsewhere, instr);
 }
 
-static bool is_short(const rf_instr *loop) {
-    const rf_instr *end = loop->args[1];
-    return rf_ir_is_const(end) && rf_scalar_to_int(end->type, end->bits) < FEWEST_TRIPS;
-}
-
 static bool can_collapse(const study *s) {
     const rf_instr *loop = s->section->loops[s->level];
     for (int i = 0; i < RF_FOR_BOUNDS; i++)
         if (depends(s, loop->args[i])) return false;
     if (rf_is_parallel(loop)) return !rf_holds_any(loop, stores_across_level, s);
-    return !is_short(loop) && !rf_holds_any(loop, may_tie_trips, s);
+    return constant_or(loop->args[1], FEWEST_TRIPS) >= FEWEST_TRIPS &&
+           !rf_holds_any(loop, may_tie_trips, s);
 }
 
 // ---- Cells

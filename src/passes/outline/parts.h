@@ -12,9 +12,6 @@ void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *inst
 const rf_instr *rf_unwiden(const rf_instr *value);        // Without the casts that keep its order.
 bool rf_same_value(const rf_instr *a, const rf_instr *b); // They are worked out in the same way.
 
-// Abandons the job with RF_ERR_COMPILE. The place may be NULL.
-_Noreturn void rf_refuse_at(const rf_place *place, const char *format, ...) RF_PRINTF(2);
-
 // ---- nest.c
 
 // Fills in a section's loops, cells, choices and prelude, and gives the prelude to the host.

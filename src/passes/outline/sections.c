@@ -171,8 +171,9 @@ static void note_crossings(const rf_instr *instr, void *context) {
 rf_outline *rf_outline_of(rf_arena *arena, const rf_func *func, const rf_holding *held) {
     const rf_instr *threaded = rf_needs_grid(func);
     if (threaded)
-        rf_refuse_at(threaded->place, "threads, barriers, warps and RF_SHARED memory need a grid; "
-                                      "start this function with RF_LAUNCH");
+        rf_stop_at(threaded->place, RF_ERR_COMPILE,
+                   "threads, barriers, warps and RF_SHARED memory need a grid; "
+                   "start this function with RF_LAUNCH");
     func = localise_values(arena, func, held);
     size_t objects = (size_t)func->objects.count;
     rf_holding *holdings = RF_NEW(arena, rf_holding, objects);

@@ -203,12 +203,12 @@ static void recognise(maker *m, const rf_func *trip, int which) {
     bool is_cell = which >= m->carried_count;
     const char *name = is_cell ? section->cells.at[which - m->carried_count].object->name
                                : rf_carried_by(section->loops[0]).params[which]->text;
-    rf_refuse_at(place ? place : section->loops[0]->place,
-                 "the trips of a parallel loop share %s`%s`, so they may only reduce into it, by "
-                 "one of +=, *=, min, max or a bitwise or logical operator, and not read it; %s",
-                 is_cell ? "one element of " : "", name ? name : "a variable",
-                 is_cell ? "give each trip its own element, or use rf_atomic_add and its like"
-                         : "declare it inside the loop, or give each trip an element of an array");
+    rf_stop_at(place ? place : section->loops[0]->place, RF_ERR_COMPILE,
+               "the trips of a parallel loop share %s`%s`, so they may only reduce into it, by "
+               "one of +=, *=, min, max or a bitwise or logical operator, and not read it; %s",
+               is_cell ? "one element of " : "", name ? name : "a variable",
+               is_cell ? "give each trip its own element, or use rf_atomic_add and its like"
+                       : "declare it inside the loop, or give each trip an element of an array");
 }
 
 static bool is_reduced(const maker *m, int accumulator) {
