@@ -1,4 +1,6 @@
 // For both the host compiler and RF_INCLUDE.
+#include <rafter.h>
+
 static int calls = 10, history[8], primed[3] = {1, 2, 3};
 static double scale;
 
