@@ -219,7 +219,7 @@ static void note_params(const rf_instr *instr, void *reads) {
 unsigned rf_partial_reads(rf_arena *arena, rf_op op, int operand) {
     rf_builder b = rf_ir_begin(arena, "rule");
     int arity = rf_ops[op].arity;
-    rf_instr *x[4];
+    rf_instr *x[4] = {0};
     for (int i = 0; i <= arity; i++)
         x[i] = rf_ir_param(&b, op == RF_OP_SELECT && i == 0 ? RF_BOOL : RF_F64);
     add_term(&(site){&b, op, x, x[arity]}, operand, rf_ir_param(&b, RF_F64), NULL);

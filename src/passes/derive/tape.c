@@ -100,8 +100,9 @@ static int64_t bytes_of(rf_instr_list values, rf_object_list arrays) {
 
 static void choose_sizes(rf_tape *t) {
     int64_t row = bytes_of(t->values, t->tape.arrays) + bytes_of(t->loads, (rf_object_list){0});
-    if (!row) return;
-    int64_t state = bytes_of(t->values, t->checkpoints.arrays), spare = CHECKPOINT_BYTES / state;
+    int64_t state = bytes_of(t->values, t->checkpoints.arrays);
+    if (!state) return;
+    int64_t spare = CHECKPOINT_BYTES / state;
     t->spare_checkpoints = spare < FEWEST_CHECKPOINTS ? FEWEST_CHECKPOINTS
                            : spare > MOST_CHECKPOINTS ? MOST_CHECKPOINTS
                                                       : (int)spare;
