@@ -32,6 +32,13 @@ static inline int rf_end_of(const rf_instr *construct) {
     return construct->body[construct->op == RF_OP_IF]->last->id;
 }
 
+static inline const rf_instr *rf_outermost_loop(const rf_instr *instr) { // NULL if it is in none.
+    const rf_instr *loop = NULL;
+    for (const rf_instr *around = instr->region->owner; around; around = around->region->owner)
+        if (rf_is_loop(around)) loop = around;
+    return loop;
+}
+
 // Whether a value that is visible inside the construct is also visible before it.
 static inline bool rf_precedes(const rf_instr *value, const rf_instr *construct) {
     return rf_ir_is_const(value) || value->id < construct->id;

@@ -132,6 +132,30 @@ JOB_TEST(loops_are_right_around_the_edges_of_chunks) {
     }
 }
 
+JOB_TEST(halving_and_doubling_may_use_every_bit) {
+    const rf_func *halving = FUNCTION(double f(double x, double n) {
+        double p = 1;
+        for (unsigned k = n; k > 0; k /= 2) p *= x;
+        return p;
+    });
+    expect_slope(halving, 1, UINT32_MAX, 32);
+    expect_slope(halving, 1, 0, 0);
+    assert_in_range(private_bytes(adjoint_of(halving)), 1, 512);
+    expect_slope(FUNCTION(double f(double x, double n) {
+        double p = 1;
+        for (unsigned long k = n; k != 0; k <<= 1) p *= x;
+        return p;
+    }), 1, 1, 64);
+    expect_slope(FUNCTION(double f(double x, double n) {
+        double p = 1;
+        for (int k = 8, i = 0; k >= 0; k /= 2) {
+            if (i++ >= n) break;
+            p *= x;
+        }
+        return p;
+    }), 1, 100, 100);
+}
+
 JOB_TEST(iteration_to_convergence_has_the_derivatives_of_its_limit) {
     const rf_func *root = FUNCTION(double f(double x, double y) {
         double r = x;
@@ -211,6 +235,7 @@ int main(void) {
         cmocka_unit_test(continue_skips_terms),
         cmocka_unit_test(any_number_of_trips_fits_in_bounded_memory),
         cmocka_unit_test(loops_are_right_around_the_edges_of_chunks),
+        cmocka_unit_test(halving_and_doubling_may_use_every_bit),
         cmocka_unit_test(iteration_to_convergence_has_the_derivatives_of_its_limit),
         cmocka_unit_test(arrays_may_be_overwritten_in_place),
         cmocka_unit_test(a_constant_number_of_steps_tapes_just_their_states),

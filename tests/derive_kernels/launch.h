@@ -41,6 +41,8 @@ static inline rf_instr *repeat(rf_instr *end) { // Gives the counter.
 
 // ---- Running. All that is float64 varies and matters.
 
+static inline bool is_on_check(void) { return device_is_imitated() && !getenv("RAFTER_STANDIN"); }
+
 rf_array noise(int64_t count); // In (-1, 1), and new each time.
 rf_array number(rf_dtype type, double value);
 operands launch(const rf_grid_kernel *kernel, rf_thread_grid grid, const operands *inputs);
@@ -52,7 +54,7 @@ operands launch_derivative(const rf_grid_kernel *kernel, rf_thread_grid grid, bo
                            const operands *inputs, const operands *seeds);
 
 // Compares the two modes with each other and with central differences. Higher orders do the same
-// to both derivatives.
+// to both derivatives, but only on the check device, as compiling them all is slow.
 void check_kernel(const rf_grid_kernel *kernel, rf_thread_grid grid, const operands *inputs,
                   int order);
 

@@ -22,11 +22,11 @@ static const char source[] = SOURCE(
     });
 // clang-format on
 
-static double *mapped(const rf_func *func, const rf_array operands[3]) {
+static double *mapped(const rf_func *func, const rf_array arrays[3]) {
     RF_ENTER();
     rf_node *inputs[3];
     for (int i = 0; i < RF_LEN(inputs); i++)
-        assert_int_equal(rf_node_of(operands[i], &inputs[i]), RF_OK);
+        assert_int_equal(rf_node_of(arrays[i], &inputs[i]), RF_OK);
     RF_HELD node = NULL;
     assert_int_equal(rf_node_map(inputs[0]->device, func, RF_F64, &inputs[0]->shape, RF_LEN(inputs),
                                  inputs, &node),
@@ -40,13 +40,13 @@ JOB_TEST(reverse_matches_forward_for_every_length) {
     const rf_operand_type types[] = {{RF_F64, false}, {RF_F64, false}};
     const bool active[] = {true, false};
     rf_array trips = rf_remainder(rf_mul(rf_arange(RF_F64, COUNT), 487), 1300);
-    const rf_array operands[] = {noise(COUNT), stored(trips), noise(COUNT)};
+    const rf_array arrays[] = {noise(COUNT), stored(trips), noise(COUNT)};
     for (int which = 0; which < 2; which++) {
         const rf_scalar_function *f;
         assert_int_equal(
             rf_front_map(unit, which ? "ring(x, n)" : "swing(x, n)", "x, n", 2, types, &f), RF_OK);
-        double *forward = mapped(rf_tangent(&arena, f->func, active), operands);
-        double *reverse = mapped(rf_adjoint(&arena, f->func, active), operands);
+        double *forward = mapped(rf_tangent(&arena, f->func, active), arrays);
+        double *reverse = mapped(rf_adjoint(&arena, f->func, active), arrays);
         for (int i = 0; i < COUNT; i++)
             if (!(fabs(reverse[i] - forward[i]) < 1e-9 * fmax(1, fabs(forward[i]))))
                 fail_msg("element %d: %.17g in reverse, %.17g forward", i, reverse[i], forward[i]);

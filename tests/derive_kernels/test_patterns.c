@@ -137,17 +137,18 @@ static const rf_grid_kernel *tree(rf_op op) {
 
 JOB_TEST(trees_in_shared_memory_mirror_their_barriers) {
     operands inputs = {.globals = {noise(COUNT), noise(1)}};
-    const rf_grid_kernel *sum = tree(RF_OP_ADD);
-    assert_null(derive(sum, true).counter.kernel.func);
-    check_kernel(sum, in_blocks, &inputs, 2);
-    check_kernel(tree(RF_OP_HYPOT), in_blocks, &inputs, 2);
+    for (int linear = 0; linear < 2; linear++) {
+        const rf_grid_kernel *kernel = tree(linear ? RF_OP_ADD : RF_OP_HYPOT);
+        assert_null(derive(kernel, true).counter.kernel.func);
+        check_kernel(kernel, in_blocks, &inputs, 2);
+    }
 }
 
 JOB_TEST(spilled_results_hold_each_threads_term) {
     begin_kernel("largest");
     rf_object *x = new_global();
-    rf_instr *i = OP(ADD, OP(MUL, position(RF_OP_GLOBAL_ID, 1), integer(2)), thread());
-    rf_ir_exit(b, NULL, 1, (rf_instr *[]){OP(NEG, at(x, i))});
+    rf_instr *index = OP(ADD, OP(MUL, position(RF_OP_GLOBAL_ID, 1), integer(2)), thread());
+    rf_ir_exit(b, NULL, 1, (rf_instr *[]){OP(NEG, at(x, index))});
     rf_grid_kernel *spilled = RF_NEW(&arena, rf_grid_kernel, 1);
     *spilled = rf_spill_results(&arena, finish_kernel(RF_OP_MAX));
     operands inputs = {.globals = {VECTOR(RF_F64, 3, 1, 4, 2), noise(4)}};
@@ -194,6 +195,52 @@ JOB_TEST(what_depends_on_the_order_of_threads_is_refused) {
     }
 }
 
+static void return_from(rf_instr *first) {
+    rf_ir_if(b, OP(LE, first, thread()));
+    rf_ir_exit(b, NULL, 0, NULL);
+    rf_ir_close(b);
+}
+
+static const rf_grid_kernel *swap_pairs(bool shares_first) {
+    begin_kernel("swap_pairs");
+    rf_object *x = new_global(), *tile = new_array(RF_SPACE_SHARED, BLOCK);
+    rf_instr *n = rf_ir_param(b, RF_I32), *t = position(RF_OP_THREAD_ID, 0);
+    if (!shares_first) return_from(n);
+    put(tile, t, at(x, thread()));
+    if (shares_first) return_from(n);
+    rf_ir_barrier(b);
+    put(x, thread(), OP(SIN, at(tile, OP(XOR, t, integer(1)))));
+    return finish_kernel(0);
+}
+
+JOB_TEST(threads_may_return_before_they_share_anything) {
+    // The check device reports the primal unless every thread reaches the barrier.
+    int count = is_on_check() ? COUNT : COUNT - 6;
+    check_kernel(swap_pairs(false), in_blocks, &(operands){{noise(COUNT)}, {number(RF_I32, count)}},
+                 1);
+    assert_int_equal(rf_attempt(derive_back, (void *)swap_pairs(true)), RF_ERR_UNSUPPORTED);
+    assert_non_null(strstr(rf_failure_text(), "barrier"));
+    rf_failure_forget();
+}
+
+JOB_TEST(halves_pass_through_memory) {
+    begin_kernel("halves");
+    rf_object *x = rf_ir_object(b, (rf_object){.space = RF_SPACE_GLOBAL, .type = RF_F16});
+    repeat(integer(2));
+    rf_instr *wide = rf_ir_cast(b, at(x, thread()), RF_F32);
+    put(x, thread(), rf_ir_cast(b, OP(MUL, wide, wide), RF_F16));
+    rf_ir_close(b);
+    const rf_grid_kernel *kernel = finish_kernel(0);
+    const rf_kernel_activity activity = {.inputs = (bool[]){true}, .outputs = (bool[]){true}};
+    operands inputs = {.globals = {VECTOR(RF_F16, 0.5, -1, 2), VECTOR(RF_F16, 1, 1, 3)}};
+    for (int reverse = 0; reverse < 2; reverse++) {
+        rf_grid_kernel *derived = RF_NEW(&arena, rf_grid_kernel, 1);
+        *derived =
+            (reverse ? rf_kernel_adjoint : rf_kernel_tangent)(&arena, kernel, activity).main.kernel;
+        assert_values(launch(derived, loose(3), &inputs).globals[1], 0.5, -4, 96);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stencil_needs_no_atomics),
@@ -204,6 +251,8 @@ int main(void) {
         cmocka_unit_test(trees_in_shared_memory_mirror_their_barriers),
         cmocka_unit_test(spilled_results_hold_each_threads_term),
         cmocka_unit_test(what_depends_on_the_order_of_threads_is_refused),
+        cmocka_unit_test(threads_may_return_before_they_share_anything),
+        cmocka_unit_test(halves_pass_through_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -147,8 +147,7 @@ TEST(modes_agree_with_each_other_and_with_differences) {
 }
 
 int main(int argc, char **argv) {
-    bool compiles = getenv("RAFTER_STANDIN") || !device_is_imitated();
-    end_seed = argc > 1 ? (int)strtol(argv[1], NULL, 10) : compiles ? 4 : 24;
+    end_seed = argc > 1 ? (int)strtol(argv[1], NULL, 10) : is_on_check() ? 60 : 2;
     if (argc > 2) first_seed = (int)strtol(argv[2], NULL, 10);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(modes_agree_with_each_other_and_with_differences),

@@ -95,7 +95,7 @@ static void check(const rf_instr *instr, void *context) {
     if (instr->op == RF_OP_BITCAST && active->values[instr->id])
         rf_refuse_derivative(instr, "a number that is rebuilt from the bits of another",
                              "use arithmetic, or functions such as frexp and copysign");
-    if (!rf_is_atomic_access(instr) || !rf_is_active_access(*active, instr)) return;
+    if (!rf_is_atomic_op(instr->op) || !rf_is_active_access(*active, instr)) return;
     if (instr->op != RF_OP_ATOMIC_ADD)
         rf_refuse_derivative(instr, "an atomic operation other than addition",
                              "use a reduction, or store each thread's value");

@@ -24,10 +24,6 @@ static inline bool rf_is_shuffle(const rf_instr *instr) {
     return instr->op == RF_OP_SHUFFLE || instr->op == RF_OP_SHUFFLE_XOR;
 }
 
-static inline bool rf_is_atomic_access(const rf_instr *instr) {
-    return instr->object && instr->op != RF_OP_LOAD && instr->op != RF_OP_STORE;
-}
-
 _Noreturn void rf_refuse_derivative(const rf_instr *instr, const char *what, const char *remedy);
 
 #endif

@@ -1,6 +1,7 @@
 // Reverse mode from end to end: structure the primal, log what cannot be had twice, and reverse
 // the replay.
 #include "passes/derive/log.h"
+#include "passes/derive/returns.h"
 #include "passes/derive/rules.h"
 #include "passes/derive/shadow.h"
 #include "passes/derive/structure.h"
@@ -69,6 +70,7 @@ rf_kernel_derivative rf_kernel_adjoint(rf_arena *arena, const rf_grid_kernel *ke
     rf_check_combines(kernel, activity.results);
     rf_derivation *f = rf_derivation_new(arena, kernel, "adjoint");
     const rf_func *func = rf_structure(arena, kernel->func);
+    rf_check_returns(arena, func);
     rf_log log =
         rf_plan_log(arena, func, rf_find_activity(arena, func, f->primal_globals, activity));
     const rf_func *replay = rf_replay_log(arena, &log);

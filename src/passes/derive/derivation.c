@@ -67,7 +67,7 @@ void rf_refuse_order(const rf_instr *atomic) {
 
 static void check_order(const rf_instr *instr, void *context __attribute__((unused))) {
     for (int i = 0; i < instr->arg_count; i++)
-        if (rf_is_atomic_access(instr->args[i])) rf_refuse_order(instr->args[i]);
+        if (rf_is_atomic_op(instr->args[i]->op)) rf_refuse_order(instr->args[i]);
 }
 
 rf_bound_kernel rf_derivation_finish(rf_derivation *f, rf_op combine) {

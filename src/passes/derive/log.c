@@ -19,9 +19,8 @@ static void note_change(const rf_instr *instr, void *context) {
     surveyor *s = context;
     if (!instr->object || instr->op == RF_OP_LOAD || instr->object->id >= s->log->global_count)
         return;
-    int *changes_at = &s->changes_at[instr->object->id], position = instr->id;
-    for (const rf_instr *around = instr->region->owner; around; around = around->region->owner)
-        if (rf_is_loop(around)) position = around->id;
+    const rf_instr *loop = rf_outermost_loop(instr);
+    int *changes_at = &s->changes_at[instr->object->id], position = loop ? loop->id : instr->id;
     if (position < *changes_at) *changes_at = position;
 }
 
@@ -31,7 +30,7 @@ static void note_load(const rf_instr *instr, void *context) {
         s->log->stable[instr->object->id] &= instr->id < s->changes_at[instr->object->id];
     for (int i = 0; i < instr->arg_count; i++) {
         const rf_instr *arg = instr->args[i];
-        if (rf_is_atomic_access(arg) && arg->object->id < s->log->global_count)
+        if (rf_is_atomic_op(arg->op) && arg->object->id < s->log->global_count)
             s->log->stable[arg->object->id] = false;
     }
 }
@@ -57,7 +56,7 @@ bool *rf_stable_objects(rf_arena *arena, const rf_log *log, const rf_func *repla
 
 static bool must_be_logged(const rf_log *log, const rf_instr *value) {
     if (!value->type || rf_ops[value->op].effect == RF_PURE) return false;
-    if (rf_is_atomic_access(value)) rf_refuse_order(value);
+    if (rf_is_atomic_op(value->op)) rf_refuse_order(value);
     return !value->object || !is_stable(log, value->object);
 }
 

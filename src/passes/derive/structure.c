@@ -6,6 +6,7 @@
 #include "passes/simplify/steps.h"
 
 enum { NONE_PENDING, RETURNING };
+enum { DEEPEST_TEST = 4 };
 
 typedef struct {
     rf_object **results, **carried;
@@ -120,6 +121,66 @@ static void lower_jump(lowerer *l, const rf_instr *jump) {
     if (!falls_through) set_pending(l, code_of(jump->op, target));
 }
 
+// IF c { ...; jump }, with nothing on its other side: the rest of the region can go there.
+static bool is_guard(const lowerer *l, const rf_instr *instr) {
+    rf_instr_list exits = l->jumps[instr->id].exits;
+    return instr->op == RF_OP_IF && !instr->result_count && exits.count == 1 &&
+           exits.at[0] == instr->body[1]->first;
+}
+
+// Each trip shifts the integer by a bit or more, so it soon stops changing.
+static bool shifts_out(const rf_instr *param, const rf_instr *next) {
+    if (!rf_is_integer(param->type) || next->arg_count != 2 || next->args[0] != param ||
+        !rf_ir_is_const(next->args[1]))
+        return false;
+    int64_t by = rf_scalar_to_int(param->type, next->args[1]->bits);
+    if (next->op == RF_OP_SHL || next->op == RF_OP_SHR) return by > 0;
+    return by > 1 && (next->op == RF_OP_DIV || (next->op == RF_OP_MUL && by % 2 == 0));
+}
+
+static bool varies_only_with(const rf_instr *value, const rf_instr *param, int depth) {
+    if (value == param || rf_precedes(value, param->region->owner)) return true;
+    if (rf_ops[value->op].effect != RF_PURE || value->op == RF_OP_PARAM ||
+        value->op == RF_OP_RESULT || depth == DEEPEST_TEST)
+        return false;
+    for (int i = 0; i < value->arg_count; i++)
+        if (!varies_only_with(value->args[i], param, depth + 1)) return false;
+    return true;
+}
+
+// A LOOP whose one test is of a number that it halves or doubles, as a tree's does, ends within
+// this many trips or never. Knowing that spares it checkpoints and a counted log. 0 for any other.
+static int bound_of_tree(const lowerer *l, const rf_instr *loop) {
+    rf_jumps jumps = l->jumps[loop->id];
+    if (jumps.exits.count != 1 || jumps.nexts.count != 1 || l->junctions[loop->id].escaped)
+        return 0;
+    const rf_instr *test = jumps.exits.at[0]->region->owner;
+    if (test->region != loop->body[0] || !is_guard(l, test) ||
+        jumps.nexts.at[0] != loop->body[0]->last)
+        return 0;
+    for (int i = 0; i < loop->arg_count; i++) {
+        const rf_instr *param = loop->body[0]->params.at[i];
+        if (shifts_out(param, jumps.nexts.at[0]->args[i]) &&
+            varies_only_with(test->args[0], param, 0))
+            return 8 * (int)rf_dtype_size(param->type) + 1;
+    }
+    return 0;
+}
+
+static rf_instr *open_loop(lowerer *l, const rf_instr *loop) {
+    rf_builder *b = l->c.b;
+    if (loop->op == RF_OP_FOR) {
+        rf_instr **bounds = rf_copied_args(&l->c, loop);
+        rf_instr *copy = rf_ir_for(b, bounds[0], bounds[1], bounds[2], 0, NULL);
+        rf_copy_bind(&l->c, 1, loop->body[0]->params.at, b->region->params.at);
+        return copy;
+    }
+    int bound = bound_of_tree(l, loop);
+    if (!bound) return rf_ir_loop(b, 0, NULL);
+    rf_instr *zero = rf_ir_int(b, RF_I32, 0), *one = rf_ir_int(b, RF_I32, 1);
+    return rf_ir_for(b, zero, rf_ir_int(b, RF_I32, bound), one, 0, NULL);
+}
+
 static void lower_from(lowerer *l, const rf_instr *instr);
 
 static void lower_loop(lowerer *l, const rf_instr *loop) {
@@ -129,10 +190,7 @@ static void lower_loop(lowerer *l, const rf_instr *loop) {
     bool counted = loop->op == RF_OP_FOR;
     bool stops = !counted || j->escaped || l->jumps[loop->id].exits.count;
     j->results = j->carried = declare(l, carried.count, carried.params, carried.initial);
-    rf_instr **bounds = rf_copied_args(&l->c, loop);
-    rf_instr *copy =
-        counted ? rf_ir_for(b, bounds[0], bounds[1], bounds[2], 0, NULL) : rf_ir_loop(b, 0, NULL);
-    rf_copy_bind(&l->c, counted, loop->body[0]->params.at, copy->body[0]->params.at);
+    rf_instr *copy = open_loop(l, loop);
     bind(l, carried.count, carried.params, j->carried);
     if (!counted) j->results = declare(l, loop->result_count, loop->results, NULL);
     set_pending(l, NONE_PENDING);
@@ -164,13 +222,6 @@ static void lower_construct(lowerer *l, const rf_instr *construct) {
     }
     arrive(l, RF_OP_EXIT, construct, j->escaped);
     bind(l, construct->result_count, construct->results, j->results);
-}
-
-// IF c { ...; jump }, with nothing on its other side: the rest of the region can go there.
-static bool is_guard(const lowerer *l, const rf_instr *instr) {
-    rf_instr_list exits = l->jumps[instr->id].exits;
-    return instr->op == RF_OP_IF && !instr->result_count && exits.count == 1 &&
-           exits.at[0] == instr->body[1]->first;
 }
 
 static void lower_from(lowerer *l, const rf_instr *instr) {
