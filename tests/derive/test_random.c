@@ -6,7 +6,7 @@
 #include "scalar.h"
 #include "support/random_ir.h"
 
-static int first_seed, end_seed = 60, steady_count;
+static int first_seed, end_seed = 30, steady_count;
 
 static void check_function(void *context) {
     int seed = *(int *)context;

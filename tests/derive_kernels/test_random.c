@@ -4,9 +4,9 @@
 
 #include "launch.h"
 
-enum { BLOCK = 64, COUNT = 2 * BLOCK, VARIABLES = 3, LOCAL = 3, DEEPEST = 2, WARP = 32 };
+enum { BLOCK = 64, COUNT = 2 * BLOCK, VARIABLES = 3, LOCAL = 3, WARP = 32 };
 
-static int first_seed, end_seed;
+static int first_seed, end_seed, deepest;
 static uint64_t drawn;
 static rf_object *input, *own, *bins, *tile, *local, *variables[VARIABLES];
 static rf_instr *scale, *trips, *global, *thread, *counter;
@@ -102,7 +102,7 @@ static void construct(int depth, bool together) {
 static void statements(int depth, bool together) {
     for (int left = depth ? 1 + below(3) : 4; left > 0; left--) {
         int kind = below(6);
-        if (kind < 2 && depth < DEEPEST)
+        if (kind < 2 && depth < deepest)
             construct(depth, together && below(3));
         else if (kind < 4 && together)
             joint_statement();
@@ -147,6 +147,7 @@ TEST(modes_agree_with_each_other_and_with_differences) {
 }
 
 int main(int argc, char **argv) {
+    deepest = is_on_check() ? 2 : 1; // Nests of barriers are slow to compile.
     end_seed = argc > 1 ? (int)strtol(argv[1], NULL, 10) : is_on_check() ? 60 : 2;
     if (argc > 2) first_seed = (int)strtol(argv[2], NULL, 10);
     const struct CMUnitTest tests[] = {
