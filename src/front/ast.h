@@ -108,6 +108,7 @@ typedef struct {
     rf_op test;         // LT, LE or NE.
     bool rises;         // The counter is the lesser in that test.
     bool subtracts;     // The stride.
+    bool is_for_team;   // It is shared among the threads of a region that is already running.
     bool keeps_counter; // Its last value is seen after the loop.
 } rf_range;
 
@@ -115,6 +116,7 @@ typedef struct {
 typedef struct {
     enum {
         RF_CLAUSE_PRIVATE, // A fresh one.
+        RF_CLAUSE_SCRATCH, // A pointer to a fresh block, allocated as the old one was.
         RF_CLAUSE_COPY,    // One that starts as the old.
         RF_CLAUSE_TOTAL,   // Likewise, and is copied back at the end.
         RF_CLAUSE_TERM,    // One that starts as the identity, and is combined with the old.
@@ -191,6 +193,7 @@ struct rf_function {
     const char *failure;
     RF_LIST(rf_stmt *) labels;
     int return_count;
+    bool is_for_team; // It has such a loop outside any region of its own.
 };
 
 #endif

@@ -78,9 +78,12 @@ static rf_datum run(rf_lowerer *l, rf_frame *frame) {
     *returns = rf_join_new(l, function->body->first, function->type->base);
     if (!returns_only_at_end(function)) returns->construct = rf_ir_block(&l->b);
     l->frame = frame;
+    rf_threading outside = l->threading;
+    l->threading.in_team |= function->is_for_team;
     if (function->type->signature->extents)
         rf_lower_statement(l, function->type->signature->extents);
     rf_lower_statement(l, function->body);
+    l->threading = outside;
     l->frame = frame->caller;
     if (returns->construct && rf_ctype_is_scalar(returns->type)) // It may run off its end.
         rf_join_bring(l, function->body->last, returns, returns->result);

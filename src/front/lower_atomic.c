@@ -249,7 +249,7 @@ static void lower_atomic(rf_lowerer *l, const rf_stmt *s) {
 // ---- Critical sections
 
 typedef struct {
-    RF_LIST(const rf_variable *) changed;
+    RF_LIST(atomic_form) updates;
     RF_LIST(const rf_expr *) read;
     bool captures;
 } section;
@@ -258,7 +258,7 @@ typedef struct {
 static bool survey(rf_arena *arena, const rf_stmt *s, section *out) {
     atomic_form form;
     if (find_form(s, &form)) {
-        RF_PUSH(arena, out->changed, rf_root_of(form.object));
+        RF_PUSH(arena, out->updates, form);
         RF_PUSH(arena, out->read, form.step.operand);
         out->captures |= form.capture != NULL;
         return rf_root_of(form.object) != NULL;
@@ -280,11 +280,22 @@ static bool survey(rf_arena *arena, const rf_stmt *s, section *out) {
     }
 }
 
-// Updates that no part of the section looks at may as well be made one by one, if those of one
-// variable commute; they do if there is only one.
+static rf_op kind_of(const atomic_form *form) {
+    return form->step.op == RF_OP_SUB && !form->step.is_reversed ? RF_OP_ADD : form->step.op;
+}
+
+static bool all_commute(const section *all) {
+    for (int i = 0; i < all->updates.count; i++)
+        for (const atomic_form *a = &all->updates.at[i], *b = all->updates.at; b < a; b++)
+            if (kind_of(a) != kind_of(b) && rf_same_expression(a->object, b->object)) return false;
+    return true;
+}
+
+// Updates that commute, and that no part of the section looks at, may as well be made one by one.
 static bool is_divisible(rf_arena *arena, const rf_stmt *body) {
     section all = {0};
-    if (!survey(arena, body, &all) || (all.captures && all.changed.count > 1)) return false;
+    if (!survey(arena, body, &all) || (all.captures && all.updates.count > 1) || !all_commute(&all))
+        return false;
     for (int i = 0; i < all.read.count; i++) {
         rf_nodes nodes = rf_nodes_of(arena, all.read.at[i]);
         for (int j = 0; j < nodes.expressions.count; j++) {
@@ -292,8 +303,8 @@ static bool is_divisible(rf_arena *arena, const rf_stmt *body) {
             if (e->kind == RF_EXPR_ASSIGN || (e->kind == RF_EXPR_CALL && !e->function->is_shipped))
                 return false;
         }
-        for (int j = 0; j < all.changed.count; j++)
-            if (rf_uses_of(&nodes, all.changed.at[j]).mentions) return false;
+        for (int j = 0; j < all.updates.count; j++)
+            if (rf_uses_of(&nodes, rf_root_of(all.updates.at[j].object)).mentions) return false;
     }
     return true;
 }

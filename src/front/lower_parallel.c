@@ -67,7 +67,8 @@ static const rf_meaning *open_clause(rf_lowerer *l, const rf_clause *clause) {
     if (clause->kind == RF_CLAUSE_TERM)
         return replace(l, name,
                        &(rf_datum){.number = rf_clause_identity(&l->b, clause, name->type->dtype)});
-    rf_datum value = rf_lower_value(l, name);
+    rf_datum value = rf_lower_value(
+        l, clause->kind == RF_CLAUSE_SCRATCH ? name->variable->initial.at[0].value : name);
     if (clause->kind == RF_CLAUSE_TOTAL) value.number = rf_clause_term(&l->b, clause, value.number);
     if (clause->kind != RF_CLAUSE_SECTION) return replace(l, name, &value);
     value.address = reduced_address(l, clause, value.address);

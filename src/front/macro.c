@@ -178,6 +178,13 @@ static rf_run value_of(invocation *call, int position, bool as_written) {
     return a->expanded;
 }
 
+static rf_token in_place(const invocation *call, const rf_token *token) {
+    rf_token moved = call->place;
+    moved.kind = token->kind, moved.text = token->text, moved.length = token->length;
+    moved.is_painted = token->is_painted;
+    return moved;
+}
+
 static rf_run substitute(invocation *call, rf_run body);
 
 static rf_run operand(invocation *call, rf_run written, bool is_pasted) {
@@ -188,8 +195,7 @@ static rf_run operand(invocation *call, rf_run written, bool is_pasted) {
         return is_empty(value_of(call, m->param_count - 1, false))
                    ? (rf_run){0}
                    : substitute(call, (rf_run){t + 2, written.end - 1});
-    rf_token own = call->place;
-    own.kind = t->kind, own.text = t->text, own.length = t->length;
+    rf_token own = in_place(call, t);
     if (written.end > t + 1) {
         rf_run text = operand(call, (rf_run){t + 1, written.end}, true);
         own = quoted(call->macros->arena, &own, text, false);
@@ -221,10 +227,11 @@ static rf_run substitute(invocation *call, rf_run body) {
                 paste(call, &out.at[out.count - 1], v);
                 continue;
             }
-            put(call->macros, &out, *v);
-            if (v == value.first && !pastes)
-                out.at[out.count - 1].follows_space =
-                    (t == m->body.first ? &call->place : t)->follows_space;
+            // The first takes the macro's place, so that a statement is quoted from its start.
+            rf_token token = v == value.first && t == m->body.first ? in_place(call, v) : *v;
+            if (v == value.first && t != m->body.first && !pastes)
+                token.follows_space = t->follows_space;
+            put(call->macros, &out, token);
         }
     }
     return run_of(out);

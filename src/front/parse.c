@@ -163,6 +163,7 @@ static void function_body(void *context) {
     p->function->labels.count = p->function->return_count = 0;
     rf_stmt *body = rf_parse_block(p);
     rf_parse_resolve_gotos(p);
+    if (p->function->is_for_team) rf_parse_share_out(p, body);
     p->function->body = body;
 }
 

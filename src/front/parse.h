@@ -27,7 +27,7 @@ typedef struct {
 
     rf_function *function; // NULL at file scope.
     rf_stmt *block, *loop, *selection;
-    bool in_kernels; // OpenACC's.
+    bool in_team, in_kernels; // The second is OpenACC's.
     rf_dict labels;
     RF_LIST(rf_stmt *) gotos;
 } rf_parser;
@@ -115,6 +115,19 @@ bool rf_parse_marked_loop(rf_parser *p);                       // False if RF_PA
 // parse_pragma.c
 
 bool rf_parse_pragma(rf_parser *p); // True if it has also taken the statement that follows.
+
+// parse_sharing.c
+
+rf_stmt *rf_nested_for(const rf_stmt *loop); // The `for` that is its whole body, or NULL.
+int rf_find_clause(const rf_clauses *clauses, const rf_variable *variable); // Or -1.
+void rf_parse_add_clause(rf_parser *p, rf_stmt *loop, rf_clause clause);
+
+// Gives the trips of a team's loops what belongs to a thread. Takes a region or a function's body.
+void rf_parse_share_out(rf_parser *p, const rf_stmt *region);
+
+// independence.c
+
+bool rf_seems_independent(rf_arena *arena, const rf_stmt *loop, const rf_clauses *clauses);
 
 // predefined.c: what the standard headers declare, for text that has not been through them.
 

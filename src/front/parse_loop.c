@@ -64,7 +64,7 @@ static void require_steady(rf_parser *p, const rf_nodes *body, const rf_range *r
 }
 
 rf_stmt *rf_parse_make_parallel(rf_parser *p, rf_stmt *whole) {
-    rf_stmt *loop = whole->items.at[whole->items.count - 1];
+    rf_stmt *loop = rf_last_item(whole);
     if (loop->range) return loop;
     rf_range *range = RF_NEW(p->arena, rf_range, 1);
     find_stride(loop, range);

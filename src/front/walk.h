@@ -28,6 +28,10 @@ const rf_variable *rf_root_of(const rf_expr *e); // `a` in a[i].x or *(a + 1); m
 bool rf_same_expression(const rf_expr *a, const rf_expr *b); // And it has no effect.
 const rf_stmt *rf_sole_statement(const rf_stmt *s);          // Under blocks with one item.
 
+static inline rf_stmt *rf_last_item(const rf_stmt *block) {
+    return block->items.at[block->items.count - 1];
+}
+
 // An assignment of the form `x op= operand`, `x = x op operand` or `x = operand op x`.
 typedef struct {
     rf_op op;

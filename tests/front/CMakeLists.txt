@@ -26,3 +26,12 @@ foreach(name ${comparisons})
     add_test_on(host front/${name}@other_compiler $<TARGET_FILE:test_front_other_${name}>)
   endif()
 endforeach()
+
+foreach(name pragmas preprocess)
+  target_compile_definitions(test_front_${name} PRIVATE SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/sources"
+                                                        HOST_COMPILER="${CMAKE_C_COMPILER}")
+endforeach()
+target_compile_options(test_front_pragmas PRIVATE -w)
+
+# The check device also finds any race that a pragma's translation brings in.
+add_test_on(check front/pragmas@check $<TARGET_FILE:test_front_pragmas>)

@@ -1,0 +1,5 @@
+#ifndef GUARDED
+#define GUARDED
+guarded __LINE__
+#endif
+after_guard

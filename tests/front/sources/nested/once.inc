@@ -1,0 +1,3 @@
+#pragma once
+#include "guarded.inc"
+once __LINE__
