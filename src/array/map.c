@@ -69,6 +69,28 @@ static rf_status common_ground(int count, const rf_arg_ *operands, rf_device **d
     return *device ? RF_OK : rf_device_current(device);
 }
 
+// In all pairs of an N x 3, each x, y and z is read N times, and far faster if each is contiguous.
+static rf_status separate_components(const rf_shape *shape, rf_node **operand) {
+    enum { MANY = 256 };
+    rf_node *x = *operand;
+    int last = x->shape.rank - 1;
+    if (last < 1 || x->shape.dim[last] < 2 || x->shape.dim[last] > RF_MOST_COMPONENTS ||
+        x->shape.dim[last - 1] < MANY || rf_shape_size(shape) / MANY <= x->size)
+        return RF_OK;
+    rf_window swap = rf_window_whole(&x->shape);
+    swap.axis[last].from = last - 1;
+    swap.axis[last - 1].from = last;
+    swap.shape.dim[last] = x->shape.dim[last - 1];
+    swap.shape.dim[last - 1] = x->shape.dim[last];
+    RF_HELD apart = NULL;
+    RF_TRY(rf_node_view(x, &swap, &apart));
+    apart->laid_out = true;
+    swap.shape = x->shape;
+    RF_TRY(rf_node_view(apart, &swap, operand));
+    rf_node_release(x);
+    return RF_OK;
+}
+
 rf_array rf_map_function(const rf_scalar_function *function, int count, const rf_arg_ *operands) {
     rf_device *device = NULL;
     rf_shape shape = {0};
@@ -83,6 +105,8 @@ rf_array rf_map_function(const rf_scalar_function *function, int count, const rf
            (status = rf_operand_node(operands[made], device, function->operands[made],
                                      &inputs[made])) == RF_OK)
         made++;
+    for (int i = 0; i < made && status == RF_OK; i++)
+        status = separate_components(&shape, &inputs[i]);
     if (status == RF_OK)
         status =
             rf_node_map(device, function->func, function->result, &shape, count, inputs, &node);

@@ -73,7 +73,7 @@ static rf_array by_component(const request *r, rf_op op, rf_array x, int count) 
 }
 
 static rf_array combine(const request *r, rf_op op, rf_array x) {
-    enum { MOST_COMPONENTS = 4, LONG = 256 };
+    enum { LONG = 256 };
     rf_node *source;
     RF_HELD node = NULL;
     RF_TRY_ARRAY(rf_node_of(widened(x), &source));
@@ -81,7 +81,7 @@ static rf_array combine(const request *r, rf_op op, rf_array x) {
         return multiplied_out(r, rf_array_of(source));
     int last = source->shape.rank - 1;
     if (r->count >= LONG && !(r->axes.mask >> last & 1) && source->shape.dim[last] > 1 &&
-        source->shape.dim[last] <= MOST_COMPONENTS)
+        source->shape.dim[last] <= RF_MOST_COMPONENTS)
         return by_component(r, op, rf_array_of(source), (int)source->shape.dim[last]);
     RF_TRY_ARRAY(rf_node_reduce(source, op, r->axes.mask, &node));
     return rf_array_of(node);

@@ -37,8 +37,10 @@ void rf_arena_free(rf_arena *arena);
         type *at;        \
         int count, room; \
     }
-#define RF_PUSH(arena, list, ...)                                                               \
-    ((list).at = rf_list_grow(arena, (list).at, (list).count, &(list).room, sizeof *(list).at), \
+#define RF_PUSH(arena, list, ...)                                                            \
+    ((list).at = (list).count < (list).room ? (list).at                                      \
+                                            : rf_list_grow(arena, (list).at, (list).count,   \
+                                                           &(list).room, sizeof *(list).at), \
      (list).at[(list).count] = (__VA_ARGS__), (void)(list).count++)
 void *rf_list_grow(rf_arena *arena, void *items, int count, int *room, size_t size);
 

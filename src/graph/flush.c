@@ -22,18 +22,28 @@ static bool outweighs(rf_node *node, int limit) {
     if (node->weight <= limit) return false;
     if (rf_order_of(1, &node, &order) != RF_OK) return true;
     node->weight = 0;
-    for (int i = 0; i < order->count; i++) node->weight += rf_node_is_pending(order->at[i].node);
+    node->oldest = UINT64_MAX;
+    for (int i = 0; i < order->count; i++) {
+        const rf_node *under = order->at[i].node;
+        node->weight += rf_node_is_pending(under);
+        if (rf_node_is_pending(under) && under->made < node->oldest) node->oldest = under->made;
+    }
     return node->weight > limit;
 }
 
+// Counting takes time, so a graph that only seems huge is counted now and then.
 rf_status rf_flush_if_huge(rf_node *node) {
+    static _Thread_local int seemed_huge;
+    if (node->weight <= HUGE_GRAPH || ++seemed_huge < HUGE_GRAPH / 4) return RF_OK;
+    seemed_huge = 0;
     return outweighs(node, HUGE_GRAPH) ? rf_evaluate(1, &node) : RF_OK;
 }
 
 void rf_flush_forget(rf_node *node) { rf_ring_remove(&node->tended.link); }
 
+// The record holds what a traced node is made from in any case.
 static bool may_pin(const rf_node *node) {
-    return node->pinned_bytes - rf_node_bytes(node) > PIN_LIMIT;
+    return !rf_node_is_traced(node) && node->pinned_bytes - rf_node_bytes(node) > PIN_LIMIT;
 }
 
 void rf_flush_tend(rf_node *node, bool lasting) {

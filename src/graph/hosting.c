@@ -84,8 +84,10 @@ static rf_term *term_in_passing(rf_planner *p, const rf_node *node) {
 }
 
 static bool walks_rows(const rf_node *node) {
-    return node->kind == RF_NODE_PARTIAL && rf_reduction_is_wide(rf_reduction_size_of(
-                                                &node->inputs[0]->shape, node->as.reduction.axes));
+    return node->kind == RF_NODE_PARTIAL &&
+           rf_reduction_is_wide(
+               &node->device->target,
+               rf_reduction_size_of(&node->inputs[0]->shape, node->as.reduction.axes));
 }
 
 // The stage's axes that an index into a reduction's input has on the axes that it reduces.
@@ -119,11 +121,20 @@ static bool suits(rf_planner *p, const rf_stage *stage, const rf_node *node,
            rf_can_reduce_over(p, stage, stage->reduced, node);
 }
 
+// The sources, and those of any output that reads one of them: that output may bring them together.
+static uint64_t kin_of(const rf_planner *p, uint64_t sources) {
+    uint64_t kin = sources;
+    for (int i = 0; i < p->order->count; i++)
+        if (p->order->at[i].output && (p->facts[i].sources & sources)) kin |= p->facts[i].sources;
+    return kin;
+}
+
 static rf_stage *stage_for(rf_planner *p, const rf_node *node, const rf_form **index) {
     const rf_facts *f = rf_facts_of(p, node);
+    uint64_t kin = kin_of(p, f->sources);
     for (int i = p->stages.count - 1; i >= 0 && i >= p->stages.count - RECENT_STAGES; i--) {
         rf_stage *stage = p->stages.at[i];
-        if ((stage->sources & f->sources) && stage->leaves < RF_MOST_LEAVES / 2 &&
+        if ((stage->sources & kin) && stage->leaves < RF_MOST_LEAVES / 2 &&
             stage->cost < RF_LOOP_COST && has_room(p, stage, node) &&
             suits(p, stage, node, index) && can_go_first(p, stage, f, NULL))
             return stage;

@@ -1,5 +1,6 @@
 #include "graph/node.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,6 +92,8 @@ void rf_node_set_lost(rf_node *node, rf_status status) {
     end_recipe(node, RF_NODE_LOST);
 }
 
+static uint64_t nodes_made;
+
 rf_node *rf_node_allocate(rf_node_kind kind, rf_device *device, rf_dtype type,
                           const rf_shape *shape, int count, rf_node *const *inputs, size_t extra) {
     rf_node *node = malloc(sizeof *node + (size_t)count * sizeof(rf_node *) + extra);
@@ -102,14 +105,21 @@ rf_node *rf_node_allocate(rf_node_kind kind, rf_device *device, rf_dtype type,
                       .device = device,
                       .refs = 1,
                       .weight = 1,
+                      .made = nodes_made + 1,
+                      .oldest = nodes_made + 1,
                       .input_count = count};
     for (int i = 0; i < count; i++) {
         rf_node *input = node->inputs[i] = rf_node_retain(inputs[i]);
         input->consumers += input->consumers < 2;
         node->weight += input->weight;
+        if (node->weight > INT_MAX / 2) node->weight = INT_MAX / 2;
+        if (input->weight && input->oldest < node->oldest) node->oldest = input->oldest;
         if (__builtin_add_overflow(node->pinned_bytes, input->pinned_bytes, &node->pinned_bytes))
             node->pinned_bytes = INT64_MAX;
     }
+    nodes_made++;
+    if (node->made - node->oldest < (uint64_t)node->weight)
+        node->weight = (int)(node->made - node->oldest) + 1;
     rf_record_note(node);
     return node;
 }

@@ -58,11 +58,13 @@ struct rf_node {
     int consumers; // That it has ever had, counted up to 2.
 
     // Upper bounds, since they count a shared node once for each path.
-    int weight;           // Pending nodes from here down.
-    int64_t pinned_bytes; // Stored bytes from here down.
+    int weight;            // Pending nodes from here down.
+    uint64_t made, oldest; // Counted in nodes: when it was made, and the first of those.
+    int64_t pinned_bytes;  // Stored bytes from here down.
 
     bool computed; // In passing, by an evaluation that did not store it.
     bool variable; // The present value of an assigned handle.
+    bool laid_out; // Its layout is what it is for, so it is stored rather than fused.
     bool opaque;   // Watched or detached: no shortcut may reach past it.
     struct {       // See flush.h.
         rf_link link;

@@ -85,7 +85,8 @@ static bool burdens_stage(rf_planner *p, const rf_term *term) {
 
 static bool should_store(rf_planner *p, const rf_node *node) {
     const rf_facts *f = rf_facts_of(p, node);
-    if (p->order->at[node->position].output || f->needed_by.count || always_in_memory(node))
+    if (p->order->at[node->position].output || f->needed_by.count || node->laid_out ||
+        always_in_memory(node))
         return true;
     if (node->input_count == 0) return false;
     int stages = 0;

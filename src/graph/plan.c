@@ -11,24 +11,30 @@ static rf_dict cache;
 static RF_LIST(uint64_t) key;
 
 rf_op rf_plain_op(const rf_node *node) {
-    if (node->kind != RF_NODE_MAP || node->input_count != 2 ||
+    if (node->kind != RF_NODE_MAP || node->input_count > 2 ||
         (node->type != RF_F32 && node->type != RF_F64))
         return RF_OP_COUNT;
     const rf_region *body = &node->as.map->body;
     const rf_instr *only = body->first;
     bool plain = (only->op == RF_OP_ADD || only->op == RF_OP_SUB || only->op == RF_OP_MUL) &&
-                 only->next == body->last && body->params.count == 2 &&
-                 only->args[0] == body->params.at[0] && only->args[1] == body->params.at[1] &&
+                 only->next == body->last && body->params.count == node->input_count &&
+                 only->args[0] == body->params.at[0] &&
+                 only->args[1] == body->params.at[node->input_count - 1] &&
                  body->last->args[0] == only;
     return plain ? only->op : RF_OP_COUNT;
 }
 
+static bool is_lone_product(const rf_node *node) {
+    return node->consumers == 1 && rf_plain_op(node) == RF_OP_MUL;
+}
+
 int rf_fused_product(const rf_node *node) {
-    rf_op op = rf_plain_op(node);
+    if (node->kind == RF_NODE_REDUCE)
+        return node->as.reduction.op == RF_OP_ADD && is_lone_product(node->inputs[0]) ? 0
+                                                                                      : RF_NO_STEP;
+    rf_op op = node->input_count == 2 ? rf_plain_op(node) : RF_OP_COUNT;
     for (int k = 0; k < 2 && (op == RF_OP_ADD || op == RF_OP_SUB); k++)
-        if (node->inputs[k]->consumers == 1 && node->inputs[k]->size == node->size &&
-            rf_plain_op(node->inputs[k]) == RF_OP_MUL)
-            return k;
+        if (node->inputs[k]->size == node->size && is_lone_product(node->inputs[k])) return k;
     return RF_NO_STEP;
 }
 
@@ -60,7 +66,8 @@ static void put_window(const rf_window *window, int rank_under) {
 static void put_step(const rf_step *step) {
     const rf_node *node = step->node;
     put(node->kind | node->type << 4 | node->shape.rank << 8 | node->input_count << 12 |
-        step->output << 20 | step->saves << 21 | (rf_fused_product(node) + 1) << 22);
+        step->output << 20 | step->saves << 21 | node->laid_out << 22 |
+        (rf_fused_product(node) + 1) << 23);
     put_shape(&node->shape);
     for (int k = 0; k < node->input_count; k++) put(node->inputs[k]->position);
     switch (node->kind) {

@@ -12,6 +12,8 @@ enum {
     LONGEST_CHAIN = 4096, // Of additions into one accumulator, to bound rounding error.
     MOST_PIECES = 32768,
     WIDE = 1024,
+    WIDEST_IN_REGISTERS = 8192,
+    STENCIL_ROWS = 2,
     TASK = 1 << 15, // Cheap elements that make a CPU task worth handing to another core.
     CHEAP = 8,
     UNROLLED_COST = 400 // Above this, copies of the work cost more to compile than they gain.
@@ -41,8 +43,9 @@ rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes) {
     return size;
 }
 
-bool rf_reduction_is_wide(rf_reduction_size size) {
-    return size.columns && size.kept >= WIDE && size.reduced >= WIDE;
+bool rf_reduction_is_wide(const rf_target *target, rf_reduction_size size) {
+    return size.columns && size.kept >= WIDE && size.reduced >= WIDE &&
+           (target->vector_bytes || size.kept <= WIDEST_IN_REGISTERS);
 }
 
 #include <stdlib.h>
@@ -57,8 +60,8 @@ static rf_schedule gpu_map(int64_t count, rf_workload work) {
     s.spacing = (int64_t)s.lanes * BLOCK;
     // A thread takes the same columns of consecutive rows, and finds their neighbours in its cache.
     if (work.stencil_row >= s.spacing / 2 && work.stencil_row % s.lanes == 0 &&
-        work.cost < UNROLLED_COST / 4 && knob("RF_ROWS", 2)) {
-        s.chunks = knob("RF_ROWS", 2);
+        work.cost < UNROLLED_COST / 4) {
+        s.chunks = STENCIL_ROWS;
         s.spacing = work.stencil_row;
     }
     s.blocks = rf_divide_up(rf_divide_up(count, s.spacing * s.chunks) * s.spacing,
@@ -71,13 +74,13 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
                          dividing_lanes(size.columns ? size.kept : size.reduced, REDUCTION_LANES)};
     if (size.columns) {
         int across = rf_power_for(size.kept / s.lanes, target->warp);
-        s.reduced_threads = rf_reduction_is_wide(size)
+        s.reduced_threads = rf_reduction_is_wide(target, size)
                                 ? 1
                                 : rf_power_for(size.reduced / CHUNKS_IN_FLIGHT, BLOCK / across);
     } else {
         // With few rows, latency matters more than work for each thread.
         int64_t chunks = size.reduced / s.lanes;
-        int64_t each = size.kept < target->units ? 1 : CHUNKS_IN_FLIGHT;
+        int64_t each = size.kept < target->units ? 1 : knob("RF_EACH", CHUNKS_IN_FLIGHT);
         int limit = size.reduced > LONGEST_ROW_ON_CHIP ? BLOCK : MOST_ROW_THREADS;
         s.reduced_threads =
             rf_power_for(greatest(rf_divide_up(chunks, each), least(chunks, 8)), limit);
@@ -94,14 +97,18 @@ static int64_t gpu_piece(const rf_target *target, rf_reduction_size size) {
     if (size.reduced <= (size.columns ? 8 * step * CHUNKS_IN_FLIGHT : LONGEST_ROW_ON_CHIP))
         return 0;
     if (fills_device && size.reduced <= LONGEST_CHAIN * step) return 0;
-    if (rf_reduction_is_wide(size))
-        return round_up(least(greatest(size.reduced / (4 * (int64_t)target->units), 8),
-                              greatest(LONGEST_CHAIN, size.reduced / MOST_PIECES)),
-                        CHUNKS_IN_FLIGHT);
-    int64_t piece = size.reduced / rf_divide_up((int64_t)target->units * BLOCKS_PER_UNIT, s.blocks);
+    if (rf_reduction_is_wide(target, size))
+        return round_up(
+            least(greatest(size.reduced / (knob("RF_WALK", 4) * (int64_t)target->units), 8),
+                  greatest(LONGEST_CHAIN, size.reduced / MOST_PIECES)),
+            CHUNKS_IN_FLIGHT);
+    int64_t piece =
+        size.reduced /
+        rf_divide_up((int64_t)target->units * knob("RF_BPU", BLOCKS_PER_UNIT), s.blocks);
     piece = least(greatest(piece, (size.columns ? 4 : 1) * step * CHUNKS_IN_FLIGHT),
                   LONGEST_CHAIN * step);
-    return round_up(greatest(piece, size.reduced / MOST_PIECES), step * CHUNKS_IN_FLIGHT);
+    return round_up(greatest(piece, size.reduced / MOST_PIECES),
+                    step * knob("RF_FLIGHT", CHUNKS_IN_FLIGHT));
 }
 
 static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size, int64_t piece,
@@ -117,14 +124,14 @@ static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size
     s.on_chip = !piece && each <= (costly          ? 1
                                    : work.revisits ? MOST_CHUNKS_ON_CHIP
                                                    : CHUNKS_IN_FLIGHT);
-    s.chunks = s.on_chip ? (int)each : costly ? 1 : CHUNKS_IN_FLIGHT;
+    s.chunks = s.on_chip ? (int)each : costly ? 1 : knob("RF_FLIGHT", CHUNKS_IN_FLIGHT);
     return s;
 }
 
 // Not by the number of cores, so that a result does not depend on how many a process is given.
-static int64_t cpu_piece(rf_reduction_size size) {
+static int64_t cpu_piece(const rf_target *target, rf_reduction_size size) {
     int64_t piece = size.columns ? greatest(256, least(TASK / size.kept, LONGEST_CHAIN / 4)) : TASK;
-    if (rf_reduction_is_wide(size)) piece = RF_CPU_RUN;
+    if (rf_reduction_is_wide(target, size)) piece = RF_CPU_RUN;
     bool enough_rows = !size.columns && size.kept >= 64;
     if (size.reduced <= (enough_rows ? 8 : 2) * piece) return 0;
     return round_up(greatest(piece, size.reduced / MOST_PIECES), RF_MAX_LANES);
@@ -156,7 +163,7 @@ static rf_schedule cpu_schedule(const rf_target *target, rf_reduction_size size,
 }
 
 int64_t rf_reduction_piece(const rf_target *target, rf_reduction_size size) {
-    return target->vector_bytes ? cpu_piece(size) : gpu_piece(target, size);
+    return target->vector_bytes ? cpu_piece(target, size) : gpu_piece(target, size);
 }
 
 rf_schedule rf_schedule_for(const rf_target *target, rf_reduction_size size, int64_t piece,

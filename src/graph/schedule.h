@@ -47,7 +47,7 @@ rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes);
 
 // So many columns that each is summed by one thread, a piece at a time. A block that walks whole
 // rows, and reduces those as well, then gives the same bits.
-bool rf_reduction_is_wide(rf_reduction_size size);
+bool rf_reduction_is_wide(const rf_target *target, rf_reduction_size size);
 
 // The length of the pieces that a reduction is first cut into, or 0 if one kernel does it all.
 int64_t rf_reduction_piece(const rf_target *target, rf_reduction_size size);

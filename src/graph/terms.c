@@ -62,6 +62,14 @@ static rf_number fold(rf_generator *g, const rf_term *term, const rf_number *ope
     return total;
 }
 
+// The operands are the two of each product in turn.
+static rf_number sum_products(rf_generator *g, const rf_term *term, const rf_number *operands) {
+    rf_number total = rf_number_const(&g->b, term->node->type, 0);
+    for (int k = 0; k < term->inputs.count; k++, operands += 2)
+        total = rf_number_op(&g->b, FMA, operands[0], operands[1], total);
+    return total;
+}
+
 // The operands are the product's two, and then the other one of the sum or difference.
 static rf_number multiply_add(rf_generator *g, const rf_term *term, const rf_number *operands) {
     rf_number x[] = {operands[0], operands[1], operands[2]};
@@ -114,12 +122,30 @@ static rf_pack for_each_copy(rf_generator *g, rf_chunk *chunk, const rf_term *te
     return result;
 }
 
+// A square has only the one.
+static rf_term *last_input(const rf_term *product) {
+    return product->inputs.at[product->inputs.count - 1];
+}
+
+static rf_pack tiny_reduction(rf_generator *g, rf_chunk *chunk, const rf_term *term) {
+    rf_term *factors[2 * RF_TINY_REDUCTION];
+    int count = 0;
+    for (int k = 0; k < term->inputs.count; k++) {
+        const rf_term *product = term->inputs.at[k];
+        if (rf_fused_product(term->node) == RF_NO_STEP || product->kind != RF_TERM_MAP)
+            return for_each_copy(g, chunk, term, fold, term->inputs.count, term->inputs.at);
+        factors[count++] = product->inputs.at[0];
+        factors[count++] = last_input(product);
+    }
+    return for_each_copy(g, chunk, term, sum_products, count, factors);
+}
+
 static rf_pack map(rf_generator *g, rf_chunk *chunk, const rf_term *term) {
     int which = rf_fused_product(term->node);
     const rf_term *product = which == RF_NO_STEP ? NULL : term->inputs.at[which];
     if (!product || product->kind != RF_TERM_MAP)
         return for_each_copy(g, chunk, term, call, term->inputs.count, term->inputs.at);
-    rf_term *inputs[] = {product->inputs.at[0], product->inputs.at[1], term->inputs.at[1 - which]};
+    rf_term *inputs[] = {product->inputs.at[0], last_input(product), term->inputs.at[1 - which]};
     return for_each_copy(g, chunk, term, multiply_add, RF_LEN(inputs), inputs);
 }
 
@@ -139,8 +165,7 @@ static rf_pack compute(rf_generator *g, rf_chunk *chunk, const rf_term *term) {
     case RF_TERM_FILL: return fill(g, term->node);
     case RF_TERM_SAME: return *rf_value(g, chunk, term->inputs.at[0]);
     case RF_TERM_MAP: return map(g, chunk, term);
-    case RF_TERM_FOLD:
-        return for_each_copy(g, chunk, term, fold, term->inputs.count, term->inputs.at);
+    case RF_TERM_FOLD: return tiny_reduction(g, chunk, term);
     case RF_TERM_INDEX: return indices(g, chunk, term);
     default: return rf_fetch(g, chunk, term); // A REDUCE is never computed here.
     }

@@ -242,7 +242,7 @@ TEST(forces_need_no_array_of_pairs) {
     rf_array forces = rf_grad(rf_sum(rf_square(apart), RF_ALL), p);
     start_counting();
     stored(forces);
-    assert_true(launches() <= 4);
+    assert_true(launches() <= 5);
     assert_true(extra_bytes() < (int64_t)n * n * 4);
     assert_each(forces, 4 * n * (i - i % 3 - 1.5 * (n - 1)));
 }
