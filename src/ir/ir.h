@@ -89,6 +89,13 @@ typedef struct {
 
 static inline bool rf_ir_is_const(const rf_instr *value) { return value->op == RF_OP_CONST; }
 
+static inline int rf_count_globals(const rf_func *func) {
+    int count = 0;
+    for (int i = 0; i < func->objects.count; i++)
+        count += func->objects.at[i]->space == RF_SPACE_GLOBAL;
+    return count;
+}
+
 // Calls `visit` on each instruction under the region, in order, a construct before its bodies.
 void rf_ir_walk(const rf_region *region, void (*visit)(const rf_instr *, void *), void *context);
 

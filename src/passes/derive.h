@@ -18,7 +18,8 @@
 rf_func *rf_tangent(rf_arena *arena, const rf_func *func, const bool *active);
 
 // (params, a cotangent for each floating result) -> a cotangent for each active param
-// Loops of any length are reversed in a few KiB of private memory.
+// A loop of any length is reversed in a few KiB of private memory, and about ten copies of each
+// private array that it both reads and writes.
 rf_func *rf_adjoint(rf_arena *arena, const rf_func *func, const bool *active);
 
 // ---- Grid kernels. Globals are counted among themselves, in the order of `objects`.

@@ -40,18 +40,10 @@ rf_array noise(int64_t count) {
 
 rf_array number(rf_dtype type, double value) { return rf_full(type, RF_SHAPE(1), value); }
 
-// Simplified functions have their globals first.
-static int count_globals(const rf_func *func) {
-    int count = 0;
-    while (count < func->objects.count && func->objects.at[count]->space == RF_SPACE_GLOBAL)
-        count++;
-    return count;
-}
-
 operands launch(const rf_grid_kernel *kernel, rf_thread_grid grid, const operands *inputs) {
     RF_ENTER();
     const rf_func *func = kernel->func;
-    int globals = count_globals(func), taken = 0;
+    int globals = rf_count_globals(func), taken = 0;
     rf_node *in[2 * MOST_ARRAYS], *out[2 * MOST_ARRAYS];
     for (int i = 0; i < globals + func->body.params.count; i++)
         assert_int_equal(
@@ -76,9 +68,9 @@ rf_kernel_derivative derive(const rf_grid_kernel *kernel, bool reverse) {
     const rf_func *func = kernel->func;
     rf_dtype params[MOST_ARRAYS], globals[MOST_ARRAYS];
     for (int i = 0; i < func->body.params.count; i++) params[i] = func->body.params.at[i]->type;
-    for (int i = 0; i < count_globals(func); i++) globals[i] = func->objects.at[i]->type;
+    for (int i = 0; i < rf_count_globals(func); i++) globals[i] = func->objects.at[i]->type;
     rf_kernel_activity activity = {.params = marks_for(func->body.params.count, params),
-                                   .inputs = marks_for(count_globals(func), globals),
+                                   .inputs = marks_for(rf_count_globals(func), globals),
                                    .results = marks_for(func->result_count, func->result_types)};
     activity.outputs = activity.inputs;
     return (reverse ? rf_kernel_adjoint : rf_kernel_tangent)(&arena, kernel, activity);
@@ -106,7 +98,7 @@ static prepared prepare(const rf_grid_kernel *kernel, rf_thread_grid grid, bool 
     operands counts = d->counter.kernel.func ? launch(&d->counter.kernel, grid, inputs) : *inputs;
     prepared p = {.bound = &d->main};
     const rf_func *func = d->main.kernel.func;
-    for (int i = 0; i < count_globals(func); i++) {
+    for (int i = 0; i < rf_count_globals(func); i++) {
         int index = d->main.globals[i].index;
         rf_role role = d->main.globals[i].role;
         rf_array *array = &p.inputs.globals[i];
@@ -128,7 +120,7 @@ static operands finish(const prepared *p, rf_thread_grid grid, const operands *s
     const rf_func *func = p->bound->kernel.func;
     operands outputs = launch(&p->bound->kernel, grid, &p->inputs), derivatives = {0};
     memcpy(derivatives.globals, seeds->globals, sizeof seeds->globals);
-    for (int i = 0; i < count_globals(func); i++) {
+    for (int i = 0; i < rf_count_globals(func); i++) {
         rf_role_binding global = p->bound->globals[i];
         rf_array *array = &derivatives.globals[global.index];
         if (global.role == RF_ROLE_DERIVATIVE) *array = outputs.globals[i];

@@ -31,13 +31,6 @@ typedef struct {
 static rf_arena lasting;
 static rf_dict derivatives, spilled_kernels;
 
-static int count_globals(const rf_func *func) {
-    int count = 0;
-    for (int i = 0; i < func->objects.count; i++)
-        count += func->objects.at[i]->space == RF_SPACE_GLOBAL;
-    return count;
-}
-
 static const rf_object *global_at(const rf_func *func, int index) {
     rf_object *const *object = func->objects.at;
     while ((*object)->space != RF_SPACE_GLOBAL || index-- > 0) object++;
@@ -65,7 +58,7 @@ static rf_array zeros(const job *j, rf_dtype type, rf_shape shape) {
 
 // Gives a handle for each global, zeroed where it is not written, and then for each result.
 static rf_array *launch(job *j, const rf_grid_kernel *kernel, rf_node *const *inputs) {
-    int globals = count_globals(kernel->func), count = rf_kernel_output_count(kernel), next = 0;
+    int globals = rf_count_globals(kernel->func), count = rf_kernel_output_count(kernel), next = 0;
     rf_node **nodes = RF_NEW(&j->arena, rf_node *, (size_t)count);
     rf_array *outputs = RF_NEW(&j->arena, rf_array, (size_t)(globals + kernel->func->result_count));
     rf_must(rf_node_kernel(kernel, &j->grid, j->device, inputs, nodes));
@@ -115,7 +108,7 @@ static rf_node *global_for(job *j, rf_role_binding binding, rf_dtype type, const
 
 static rf_array *launch_bound(job *j, const rf_bound_kernel *bound, const rf_array *counts) {
     const rf_func *func = bound->kernel.func;
-    int globals = count_globals(func);
+    int globals = rf_count_globals(func);
     rf_node **inputs = RF_NEW(&j->arena, rf_node *, (size_t)(globals + func->body.params.count));
     for (int i = 0; i < globals; i++)
         inputs[i] = global_for(j, bound->globals[i], global_at(func, i)->type, counts);
@@ -132,11 +125,11 @@ static void add_to(rf_array *sum, rf_array term) { *sum = sum->id ? rf_add(*sum,
 static void differentiate(job *j) {
     const rf_kernel_derivative *derivative = derivative_for(j);
     const rf_bound_kernel *counter = &derivative->counter, *main = &derivative->main;
-    const rf_array *counts =
-        counter->kernel.func ? launch_bound(j, counter, NULL) + count_globals(counter->kernel.func)
-                             : NULL;
+    const rf_array *counts = counter->kernel.func ? launch_bound(j, counter, NULL) +
+                                                        rf_count_globals(counter->kernel.func)
+                                                  : NULL;
     const rf_array *given = launch_bound(j, main, counts);
-    int globals = count_globals(main->kernel.func);
+    int globals = rf_count_globals(main->kernel.func);
     for (int i = 0; i < j->global_count; i++) targets(j)[i] = sources(j)[i];
     for (int i = 0; i < globals; i++)
         if (main->globals[i].role == RF_ROLE_DERIVATIVE && given[i].id)
@@ -203,7 +196,7 @@ static void cross_totals(job *j, const rf_grid_kernel *primal, int first) {
 // For each of the call's outputs, its place in `outputs`.
 static int *output_places(job *j, const rf_func *primal) {
     int *places = RF_NEW(&j->arena, int, (size_t)j->site->output_count), next = 0;
-    for (int i = 0; i < count_globals(primal); i++)
+    for (int i = 0; i < rf_count_globals(primal); i++)
         if (global_at(primal, i)->written) places[next++] = i;
     for (int r = 0; r < primal->result_count; r++) places[next++] = j->global_count + r;
     return places;
@@ -228,7 +221,7 @@ static int input_place(const job *j, int own_globals, int k) {
 
 static void bind(job *j, const rf_grid_kernel *primal, int own_globals) {
     j->kernel = needs_spilling(j, primal) ? spilled(primal) : primal;
-    j->global_count = count_globals(j->kernel->func);
+    j->global_count = rf_count_globals(j->kernel->func);
     size_t room = (size_t)j->global_count + (size_t)primal->func->body.params.count +
                   (size_t)primal->func->result_count;
     j->nodes = RF_NEW(&j->arena, rf_node *, room);
@@ -253,7 +246,7 @@ static void run(void *context) {
     job *j = context;
     const rf_kernel_call *call = j->site->node->as.call->details;
     const rf_grid_kernel *primal = call->kernel;
-    int own_globals = count_globals(primal->func);
+    int own_globals = rf_count_globals(primal->func);
     j->grid = call->grid;
     j->device = j->site->node->device;
     bind(j, primal, own_globals);

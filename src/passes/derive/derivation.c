@@ -3,13 +3,6 @@
 #include "passes/derive/rules.h"
 #include "passes/passes.h"
 
-int rf_count_globals(const rf_func *func) {
-    int count = 0;
-    for (int i = 0; i < func->objects.count; i++)
-        count += func->objects.at[i]->space == RF_SPACE_GLOBAL;
-    return count;
-}
-
 static const char *joined(rf_arena *arena, const char *first, const char *second) {
     rf_text text = {.arena = arena};
     rf_text_printf(&text, "%s_%s", first, second);

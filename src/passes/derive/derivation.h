@@ -14,8 +14,6 @@ typedef struct {
     rf_role_list globals, params, results;
 } rf_derivation;
 
-int rf_count_globals(const rf_func *func);
-
 // Begins the function with the primal's globals and params. `kind` ends its name.
 rf_derivation *rf_derivation_new(rf_arena *arena, const rf_grid_kernel *primal, const char *kind);
 

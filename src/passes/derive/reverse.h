@@ -30,6 +30,7 @@ typedef struct {
     const rf_shadows *shadows;
     rf_instr **cotangents; // By id; NULL for zero.
     rf_taped_load *taped;  // By id.
+    int64_t tape_bytes;    // Given to loops so far.
     bool recomputing;      // The first run, which alone may FAIL, is over.
 } rf_reverser;
 

@@ -98,7 +98,8 @@ static int64_t bytes_of(rf_instr_list values, rf_object_list arrays) {
     return bytes;
 }
 
-static void choose_sizes(rf_tape *t) {
+// The more that earlier loops have taken, the less this one gets.
+static void choose_sizes(rf_reverser *r, rf_tape *t) {
     int64_t row = bytes_of(t->values, t->tape.arrays) + bytes_of(t->loads, (rf_object_list){0});
     int64_t state = bytes_of(t->values, t->checkpoints.arrays);
     if (!state) return;
@@ -106,10 +107,11 @@ static void choose_sizes(rf_tape *t) {
     t->spare_checkpoints = spare < FEWEST_CHECKPOINTS ? FEWEST_CHECKPOINTS
                            : spare > MOST_CHECKPOINTS ? MOST_CHECKPOINTS
                                                       : (int)spare;
-    int64_t trips = rf_most_trips(t->loop);
-    t->chunked = trips < 0 || trips * row > WHOLE_TAPE_BYTES + FEWEST_CHECKPOINTS * state;
+    int64_t trips = rf_most_trips(t->loop), thrift = 1 + r->tape_bytes / WHOLE_TAPE_BYTES;
+    t->chunked = trips < 0 || trips * row > WHOLE_TAPE_BYTES / thrift + FEWEST_CHECKPOINTS * state;
     t->rows = t->chunked ? MOST_ROWS_IN_CHUNK : trips ? (int)trips : 1;
-    while (t->chunked && t->rows > 1 && t->rows * row > CHUNK_BYTES) t->rows /= 2;
+    while (t->chunked && t->rows > 1 && t->rows * row > CHUNK_BYTES / thrift) t->rows /= 2;
+    r->tape_bytes += t->rows * row;
 }
 
 static rf_object *new_column(rf_builder *b, rf_dtype type, int64_t count, const char *name) {
@@ -144,7 +146,7 @@ static rf_tape *plan(rf_reverser *r, const rf_instr *loop, rf_reach reach) {
         if (rf_writes_between(r->analyst, reach.arrays.at[i], loop->id, rf_end_of(loop)).count)
             RF_PUSH(b->arena, t->written, reach.arrays.at[i]);
     find_state(r, t);
-    choose_sizes(t);
+    choose_sizes(r, t);
     allocate(b, t, &t->tape, t->rows, "tape");
     t->load_columns = new_columns(b, t->loads, t->rows, "tape");
     if (!t->chunked) return t;
