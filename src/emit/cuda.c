@@ -77,7 +77,7 @@ const rf_dialect rf_cuda_dialect = {
     .tables = {arithmetic, conversions, memory, threads},
     .math = "$f",
     .head = "extern \"C\" __global__ void " RF_CUDA_ENTRY,
-    .bounded_head = "extern \"C\" __global__ void __launch_bounds__($n$0) " RF_CUDA_ENTRY,
+    .bounded_head = "extern \"C\" __global__ void __launch_bounds__($n) " RF_CUDA_ENTRY,
     // Tables are not __constant__, which is small, and slow when a warp's indices differ.
     .qualifiers = {[RF_SPACE_SHARED] = "__shared__ __align__(16) ",
                    [RF_SPACE_PRIVATE] = "__align__(16) ",

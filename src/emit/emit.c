@@ -65,13 +65,9 @@ static void print_head(rf_printer *p, const rf_func *kernel) {
                 rf_format(p, "%s %s", rf_type_name(p, param->type, 1), held.parts[0]));
     }
     bool bounded = kernel->block_threads && dialect->bounded_head;
-    rf_text_printf(
-        &p->text, "%s(",
-        rf_fill(p, bounded ? dialect->bounded_head : dialect->head,
-                (rf_blanks){.lanes = kernel->block_threads,
-                            .operands = {kernel->resident_blocks
-                                             ? rf_format(p, ", %d", kernel->resident_blocks)
-                                             : ""}}));
+    rf_text_printf(&p->text, "%s(",
+                   rf_fill(p, bounded ? dialect->bounded_head : dialect->head,
+                           (rf_blanks){.lanes = kernel->block_threads}));
     for (int i = 0; i < params.count; i++)
         rf_text_printf(&p->text, "%s\n    %s", i ? "," : "", params.at[i]);
     rf_text_puts(&p->text, ") {\n");

@@ -60,8 +60,7 @@ typedef struct {
 
     // The kernel's declaration, up to its bracket. Its globals and then its params follow.
     const char *head;
-    // If any, used when block_threads is known, which is then $n. $0 is "" or ", resident_blocks".
-    const char *bounded_head;
+    const char *bounded_head; // If any, used when block_threads is known, which is then $n.
     const char *first_params; // If any, declared before the globals.
 
     // By space, what precedes an object's type, with a space. A global that is only read also gets

@@ -5,7 +5,6 @@
 #include "graph/generate.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 enum { MOST_LOADS_AHEAD = 8 };
 
@@ -490,9 +489,6 @@ rf_func *rf_generate(rf_algebra *algebra, const rf_stage *stage, rf_arena *lasti
     k.thread = rf_position(g, RF_OP_THREAD_ID, 0);
     (rf_on_cpu(g) ? build_for_cpu : stage->reduced ? build_gpu_reduction : build_gpu_map)(&k);
     int threads = g->b.func->block_threads = g->schedule.kept_threads * g->schedule.reduced_threads;
-    // While one block waits at a barrier, another must be there to keep memory busy.
-    if (stage->rows_walked && threads <= 512)
-        g->b.func->resident_blocks = getenv("RF_RES") ? atoi(getenv("RF_RES")) : 512 / threads;
     int64_t pieces = stage->piece ? rf_divide_up(g->size.reduced, stage->piece) : 1;
     launch->shape =
         (rf_launch){.blocks = {g->schedule.blocks, pieces, 1}, .threads = {threads, 1, 1}};

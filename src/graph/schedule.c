@@ -48,8 +48,6 @@ bool rf_reduction_is_wide(const rf_target *target, rf_reduction_size size) {
            (target->vector_bytes || size.kept <= WIDEST_IN_REGISTERS);
 }
 
-#include <stdlib.h>
-static int knob(const char *n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
 static rf_schedule gpu_map(int64_t count, rf_workload work) {
     rf_schedule s = {.lanes = 1, .chunks = 1, .kept_threads = BLOCK, .reduced_threads = 1};
     if (work.cost < UNROLLED_COST && !work.scatters) {
@@ -80,7 +78,7 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
     } else {
         // With few rows, latency matters more than work for each thread.
         int64_t chunks = size.reduced / s.lanes;
-        int64_t each = size.kept < target->units ? 1 : knob("RF_EACH", CHUNKS_IN_FLIGHT);
+        int64_t each = size.kept < target->units ? 1 : CHUNKS_IN_FLIGHT;
         int limit = size.reduced > LONGEST_ROW_ON_CHIP ? BLOCK : MOST_ROW_THREADS;
         s.reduced_threads =
             rf_power_for(greatest(rf_divide_up(chunks, each), least(chunks, 8)), limit);
@@ -98,17 +96,13 @@ static int64_t gpu_piece(const rf_target *target, rf_reduction_size size) {
         return 0;
     if (fills_device && size.reduced <= LONGEST_CHAIN * step) return 0;
     if (rf_reduction_is_wide(target, size))
-        return round_up(
-            least(greatest(size.reduced / (knob("RF_WALK", 4) * (int64_t)target->units), 8),
-                  greatest(LONGEST_CHAIN, size.reduced / MOST_PIECES)),
-            CHUNKS_IN_FLIGHT);
-    int64_t piece =
-        size.reduced /
-        rf_divide_up((int64_t)target->units * knob("RF_BPU", BLOCKS_PER_UNIT), s.blocks);
+        return round_up(least(greatest(size.reduced / (4 * (int64_t)target->units), 8),
+                              greatest(LONGEST_CHAIN, size.reduced / MOST_PIECES)),
+                        CHUNKS_IN_FLIGHT);
+    int64_t piece = size.reduced / rf_divide_up((int64_t)target->units * BLOCKS_PER_UNIT, s.blocks);
     piece = least(greatest(piece, (size.columns ? 4 : 1) * step * CHUNKS_IN_FLIGHT),
                   LONGEST_CHAIN * step);
-    return round_up(greatest(piece, size.reduced / MOST_PIECES),
-                    step * knob("RF_FLIGHT", CHUNKS_IN_FLIGHT));
+    return round_up(greatest(piece, size.reduced / MOST_PIECES), step * CHUNKS_IN_FLIGHT);
 }
 
 static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size, int64_t piece,
@@ -124,7 +118,7 @@ static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size
     s.on_chip = !piece && each <= (costly          ? 1
                                    : work.revisits ? MOST_CHUNKS_ON_CHIP
                                                    : CHUNKS_IN_FLIGHT);
-    s.chunks = s.on_chip ? (int)each : costly ? 1 : knob("RF_FLIGHT", CHUNKS_IN_FLIGHT);
+    s.chunks = s.on_chip ? (int)each : costly ? 1 : CHUNKS_IN_FLIGHT;
     return s;
 }
 

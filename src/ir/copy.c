@@ -10,7 +10,7 @@ rf_copier rf_copier_new(rf_builder *b, const rf_func *source) {
 rf_copier rf_copier_for_pass(rf_builder *b, rf_arena *arena, const rf_func *source) {
     *b = rf_ir_begin(arena, source->name);
     b->func->block_threads = source->block_threads;
-    b->func->resident_blocks = source->resident_blocks;
+
     rf_copier c = rf_copier_new(b, source);
     for (int i = 0; i < source->objects.count; i++)
         if (source->objects.at[i]->space == RF_SPACE_GLOBAL)

@@ -79,9 +79,7 @@ typedef struct {
     int result_count;
     rf_dtype *result_types;
     int value_count;
-    int block_threads;   // In a kernel, the most threads that a block will have; 0 if not known.
-    int resident_blocks; // That must fit in a multiprocessor at once, or 0 to leave it to the
-                         // compiler.
+    int block_threads; // In a kernel, the most threads that a block will have; 0 if not known.
 } rf_func;
 
 #define RF_EACH_INSTR(instr, region) \
