@@ -120,7 +120,9 @@ void rf_lower_begin(rf_lowerer *l, const char *name) {
 }
 
 void rf_lower_return(rf_lowerer *l, rf_frame *frame) {
+    if (l->interface) rf_rows_start(l);
     rf_number result = run(l, frame).number;
+    if (l->interface) rf_rows_finish(l);
     rf_ir_exit(&l->b, NULL, result.type ? rf_part_count(result.type) : 0, result.part);
     l->findings->work += l->b.func->value_count;
 }

@@ -79,6 +79,7 @@ typedef struct {
     rf_arena *lasting;
     RF_LIST(rf_binding) globals, params;
     RF_LIST(const rf_ctype *) axes; // The array type that declares each extent.
+    RF_LIST(rf_storage *) changed;  // Rows whose pointers the function changes.
 } rf_interface;
 
 // Who runs the code.
@@ -194,9 +195,15 @@ void rf_lower_trip(rf_lowerer *l, const rf_stmt *s, rf_instr *loop); // The body
 rf_parameter rf_external_parameter(rf_lowerer *l, const rf_variable *param, int position);
 rf_storage *rf_external_variable(rf_lowerer *l, const rf_variable *variable, const char *image);
 
+// lower_rows.c: before and after the body of a program.
+
+void rf_rows_start(rf_lowerer *l);
+void rf_rows_finish(rf_lowerer *l);
+
 // lower_heap.c. Sizes are int64s.
 
 rf_instr *rf_exact_quotient(rf_builder *b, rf_instr *x, int64_t divisor);
+void rf_heap_resize(rf_lowerer *l, rf_storage *storage, rf_instr *bytes);
 rf_address rf_heap_array(rf_lowerer *l, const rf_variable *variable, rf_instr *bytes);
 rf_address rf_heap_allocate(rf_lowerer *l, const rf_expr *call, rf_instr *bytes, bool clears);
 void rf_heap_free(rf_lowerer *l, rf_address address);

@@ -139,6 +139,14 @@ static rf_storage *lay_out_record(rf_lowerer *l, const rf_ctype *type, const pat
     return table;
 }
 
+// The offset of the end of an axis of the caller's array.
+static rf_instr *take_length(rf_lowerer *l, const path *at, int axis, const rf_ctype *element) {
+    rf_binding length = at->binding;
+    length.origin = RF_FROM_ROW_LENGTH, length.type = RF_I64, length.axis = axis;
+    rf_address start = {.offset = rf_ir_int(&l->b, RF_I64, 0)};
+    return rf_memory_element(l, start, element, add_param(l, length)).offset;
+}
+
 static rf_storage *lay_out_pointers(rf_lowerer *l, const rf_ctype *type, path at) {
     if (at.variable)
         return refuse(l, type, &at, "is a pointer that outlives the call; pass it as an argument");
@@ -146,17 +154,17 @@ static rf_storage *lay_out_pointers(rf_lowerer *l, const rf_ctype *type, path at
     if (at.binding.rank && rf_innermost(type->base)->record) {
         rows->inner = refuse(l, type->base, &at, "holds pointers to structs; pass the structs");
     } else {
-        if (at.binding.rank) {
-            rf_binding length = at.binding;
-            length.origin = RF_FROM_ROW_LENGTH, length.type = RF_I64, length.axis = length.rank;
-            rf_address row = rf_memory_address(l, rows);
-            rows->row_length = rf_memory_element(l, row, type->base, add_param(l, length)).offset;
-        }
+        if (at.binding.rank) rows->row_length = take_length(l, &at, at.binding.rank, type->base);
         at.is_by_value = at.binding.is_const = false;
         add_axis(l, &at, NULL);
         rows->inner = lay_out(l, type->base, at);
     }
-    rows->pointees = rf_memory_address(l, rows->inner).targets;
+    rows->pointees =
+        rf_targets_union(l, at.token, rows->pointees, rf_memory_address(l, rows->inner).targets);
+    if (rows->changed_at) {
+        rows->inner->length = take_length(l, &at, RF_EVERY_AXIS, rows->inner->type);
+        RF_PUSH(l->b.arena, l->interface->changed, rows);
+    }
     return rows;
 }
 

@@ -48,7 +48,7 @@ static rf_instr *count_in(rf_lowerer *l, rf_instr *bytes, int slot) {
 }
 
 // The global that takes a temporary's length comes just before it.
-static void set_lengths(rf_lowerer *l, rf_storage *storage, rf_instr *bytes) {
+void rf_heap_resize(rf_lowerer *l, rf_storage *storage, rf_instr *bytes) {
     for (int slot = 0; slot < RF_SLOT_COUNT; slot++) {
         if (!(storage->slots >> slot & 1)) continue;
         int id = rf_storage_object(l, storage, slot)->id;
@@ -83,7 +83,7 @@ static rf_storage *reserve(rf_lowerer *l, const rf_token *at, const char *name,
     rf_storage *storage = rf_storage_in_turn(l, fresh);
     storage->is_sized_late = true;
     if (rf_has_overlaps(storage->type)) rf_storage_pack(l, at, storage);
-    if (storage->kind == RF_STORAGE_TEMPORARY) set_lengths(l, storage, bytes);
+    if (storage->kind == RF_STORAGE_TEMPORARY) rf_heap_resize(l, storage, bytes);
     return storage;
 }
 

@@ -180,7 +180,9 @@ static bool is_made_of(const rf_ctype *type, const rf_ctype *number) {
     const rf_record *record = rf_innermost(type)->record;
     if (!record) return rf_elements_alike(type, number);
     for (int i = 0; i < record->members.count; i++)
-        if (!is_made_of(record->members.at[i].type, number)) return false;
+        if (rf_size_in_bytes(record->members.at[i].type) &&
+            !is_made_of(record->members.at[i].type, number))
+            return false;
     return !record->overlaps;
 }
 
@@ -279,11 +281,22 @@ static rf_address load_pointer(rf_lowerer *l, const rf_lvalue *from) {
     return pointer;
 }
 
+// A plain pointer variable is exempt: it is an error in itself for a trip to pass one on.
+static void require_lasting(const rf_token *at, const rf_storage *holder, rf_targets pointees) {
+    if (holder->type->kind == RF_C_POINTER && !holder->is_sized_late) return;
+    for (int i = 0; i < pointees.count; i++)
+        if (pointees.at[i]->is_live && pointees.at[i]->made_in.depth > holder->made_in.depth)
+            rf_error_at(at,
+                        "what a trip of a parallel loop allocates ends with that trip; allocate "
+                        "one block before the loop");
+}
+
 static void store_pointer(rf_lowerer *l, const rf_lvalue *to, const rf_address *pointer) {
     store_slot(l, to->token, &to->address, RF_SLOT_WHICH, pointer->which);
     store_slot(l, to->token, &to->address, RF_SLOT_OFFSET, pointer->offset);
     for (int i = 0; i < to->address.targets.count; i++) {
         rf_storage *holder = to->address.targets.at[i];
+        require_lasting(to->token, holder, pointer->targets);
         rf_targets grown = rf_targets_union(l, to->token, holder->pointees, pointer->targets);
         if (grown.count > holder->pointees.count && holder->pointees_read_in == l->b.func)
             l->findings->is_stale = true;

@@ -40,10 +40,11 @@ static void leave_unchecked(rf_interface *interface, int position) {
                 interface->globals.at[i].extents[axis] = RF_UNDECLARED;
 }
 
-static rf_func *lower_extents(rf_arena *arena, const rf_function *function, rf_interface *body,
-                              rf_parameter *parameters) {
-    rf_lowerer l = {.findings = &(rf_findings){.arena = arena},
-                    .interface = &(rf_interface){.lasting = arena}};
+// Takes a copy of the body's lowerer, whose findings decide what the params are.
+static rf_func *lower_extents(rf_lowerer l, const rf_function *function, rf_parameter *parameters) {
+    rf_arena *arena = l.findings->arena;
+    rf_interface *body = l.interface;
+    l.interface = &(rf_interface){.lasting = arena};
     begin(&l, &(rf_frame){.function = function, .call = function->definition}, parameters);
     rf_instr **counts = RF_NEW(arena, rf_instr *, (size_t)body->axes.count);
     for (int i = 0; i < body->axes.count; i++) {
@@ -71,7 +72,7 @@ void rf_lower_program(rf_arena *scratch, rf_arena *lasting, const rf_function *f
     rf_lowerer l = {.findings = &(rf_findings){.arena = scratch}, .interface = &interface};
     const rf_func *func = lower_body(&l, function, parameters);
     *out = (rf_program_info){.func = func,
-                             .extents = lower_extents(scratch, function, &interface, parameters),
+                             .extents = lower_extents(l, function, parameters),
                              .result = function->type->base->dtype,
                              .parameter_count = count,
                              .parameters = parameters,

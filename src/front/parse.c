@@ -62,6 +62,12 @@ _Noreturn void rf_parse_unknown(const rf_parser *p, const rf_token *name) {
             rf_error_at(name, "'%.*s' cannot run on a device; %s", RF_SPELLING(name),
                         refusals[i][1]);
     if (failure) rf_abandon(rf_fail(RF_ERR_COMPILE, "%s", failure));
+    if (p->module->file)
+        rf_error_at(
+            name,
+            "the device cannot see '%.*s'; leave it to the host or, if it is your own, include "
+            "the file that defines it",
+            RF_SPELLING(name));
     if (p->in_map && !rf_token_is(name + 1, "("))
         rf_error_at(name,
                     "'%.*s' is not known here; list it among the operands, or move its "

@@ -29,7 +29,7 @@ typedef enum {
     RF_FROM_LENGTH      // One int64. Storing a count there allocates the next global, a temporary.
 } rf_binding_origin;
 
-enum { RF_UNDECLARED = -1 };
+enum { RF_UNDECLARED = -1, RF_EVERY_AXIS = -1 };
 
 // Memory that keeps its value from call to call. Every program of a unit that uses the variable
 // points to the same one.
@@ -55,7 +55,7 @@ typedef struct {
     const char *column; // Of a member, its name in a table: "mass", "box.low". Otherwise NULL.
     int64_t offset;     // Of a member in its struct on the host, in bytes.
     int part;           // Of a param: 1 if it is an imaginary part.
-    int axis;           // For RF_FROM_ROW_LENGTH.
+    int axis;           // For RF_FROM_ROW_LENGTH. RF_EVERY_AXIS gives the array's size.
 
     // Of a global. Each extent is the position of a result of the program's `extents`, or is
     // RF_UNDECLARED, as the first is in `double a[][3]` and all are in `double *a` or `double **a`.

@@ -214,22 +214,11 @@ static void store_constant(rf_lowerer *l, const rf_token *at, rf_storage *s, int
 
 // ---- Spots
 
-static rf_instr *load_row(rf_lowerer *l, const rf_spot *spot) {
-    rf_builder *b = &l->b;
-    const rf_storage *s = spot->storage;
-    if (spot->slot == RF_SLOT_WHICH) return rf_ir_int(b, RF_I32, s->inner->number);
-    if (s->row_length) return rf_ir_op(b, MUL, spot->index, s->row_length);
-    rf_lower_fail_if(l, rf_ir_cast(b, spot->index, RF_BOOL),
-                     "only the first of several structs can have a pointer as a member; keep "
-                     "indices in them instead");
-    return rf_ir_int(b, RF_I64, 0);
-}
-
 rf_instr *rf_spot_load(rf_lowerer *l, const rf_spot *spot) {
     rf_storage *s = spot->storage;
     switch (s->kind) {
     case RF_STORAGE_CONSTANT: return load_constant(l, s, spot->slot, spot->index);
-    case RF_STORAGE_ROWS: return load_row(l, spot);
+    case RF_STORAGE_ROWS: return rf_rows_load(l, spot);
     case RF_STORAGE_REDUCED:
         return rf_clause_identity(&l->b, s->reduction, rf_slot_type(spot->slot)).part[0];
     default:
@@ -244,11 +233,6 @@ void rf_spot_require_writable(const rf_spot *spot) {
     if (s->is_sealed || s->binding.is_const)
         rf_error_at(spot->token,
                     "this writes to a constant or a string; copy it to a local array first");
-    if (s->kind == RF_STORAGE_ROWS)
-        rf_error_at(spot->token,
-                    "the pointers in '%s' only stand for the caller's arrays, so they cannot "
-                    "change; swap local copies of them, or swap the elements",
-                    s->name);
 }
 
 // Each thread of a team would have its own array, but here the trips of its loops share one.
@@ -277,6 +261,8 @@ void rf_spot_store(rf_lowerer *l, const rf_spot *spot, rf_instr *value) {
     require_unshared(l, spot);
     if (s->kind == RF_STORAGE_CONSTANT)
         store_constant(l, spot->token, s, spot->slot, spot->index, value);
+    else if (s->kind == RF_STORAGE_ROWS)
+        rf_rows_store(l, spot, value);
     else if (s->kind == RF_STORAGE_REDUCED)
         store_reduced(l, *spot, value);
     else if (s->is_packed && is_number(spot->slot))

@@ -42,15 +42,23 @@ struct rf_storage {
 
     const rf_func *made_by; // The latest attempt to reach it.
     rf_threading made_in;
+    bool is_contended; // A private one that threads change atomically.
+
     bool is_sized_late; // From malloc, or of variable length.
-    bool is_contended;  // A private one that threads change atomically.
-    rf_binding binding;
-    uint32_t slots;     // Of one that is sized late: a bit for each that is used.
+    uint32_t slots;     // Of such a one: a bit for each that is used.
     rf_object *is_live; // Of one from malloc.
+
+    // These go with the kinds.
+    rf_binding binding;
     rf_storage **columns, *inner;
-    rf_instr *row_length;
     const rf_clause *reduction;
     const char *refusal;
+
+    // See lower_rows.c. Lengths count real numbers.
+    rf_instr *row_length;
+    rf_instr *length; // Of the array behind pointers that change.
+    const rf_token *changed_at;
+    rf_storage *pointers, *spare;
 };
 
 // The first is for what is made once. The second gives the storage that earlier attempts made at
@@ -77,6 +85,9 @@ void rf_spot_require_writable(const rf_spot *spot);
 rf_instr *rf_spot_load(rf_lowerer *l, const rf_spot *spot);
 void rf_spot_store(rf_lowerer *l, const rf_spot *spot, rf_instr *value);
 rf_instr *rf_spot_update(rf_lowerer *l, const rf_spot *spot, const rf_update *update);
+
+rf_instr *rf_rows_load(rf_lowerer *l, const rf_spot *spot);
+void rf_rows_store(rf_lowerer *l, const rf_spot *spot, rf_instr *value);
 
 // Calls `access` on whichever spot the address means, and gives what that gives.
 typedef rf_instr *rf_access(rf_lowerer *l, const rf_spot *spot, const void *context);

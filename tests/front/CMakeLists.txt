@@ -1,5 +1,5 @@
 # These compare device code with the host compiler's, and use on purpose what compilers warn of.
-set(comparisons statements expressions objects math tgmath)
+set(comparisons statements expressions objects math tgmath intrinsics)
 
 # GCC and Clang expand the standard headers differently, so each test is also built by the other.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
@@ -33,5 +33,7 @@ foreach(name pragmas preprocess)
 endforeach()
 target_compile_options(test_front_pragmas PRIVATE -w)
 
-# The check device also finds any race that a pragma's translation brings in.
-add_test_on(check front/pragmas@check $<TARGET_FILE:test_front_pragmas>)
+# The check device also finds any race that the translation brings in.
+foreach(name intrinsics pragmas)
+  add_test_on(check front/${name}@check $<TARGET_FILE:test_front_${name}>)
+endforeach()

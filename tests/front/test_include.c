@@ -91,6 +91,31 @@ TEST(system_headers_are_known_by_name) {
     assert_gives(4 + 32 + 1, known, 1);
 }
 
+TEST(the_caller_sees_exchanged_pointers) {
+    RF_SCOPE;
+    include("swap.c", "#define SWAP(a, b) { double *t = a; a = b; b = t; }\n"
+                      "struct grid { double *u, *v; };\n"
+                      "void pivot(double **a, int k) { SWAP(a[0], a[k]); a[0][1] += 10; }\n"
+                      "void slide(double **a) { a[2]++; }\n"
+                      "void steps(struct grid *g, int n) { while (n--) {\n"
+                      "#pragma omp parallel for\n"
+                      "for (int i = 0; i < 3; i++) g->v[i] = 2 * g->u[i];\n"
+                      "SWAP(g->u, g->v); } }");
+    rf_array a = sawtooth(RF_F64, RF_SHAPE(3, 2), 6);
+    assert_int_equal(RF_CALL(pivot, a, 2), RF_OK);
+    assert_values(a, 4, 15, 2, 3, 0, 1);
+    for (int n = 2; n <= 3; n++) {
+        rf_table grid = rf_table_new();
+        rf_table_set(grid, "u", VECTOR(RF_F64, 1, 2, 3));
+        rf_table_set(grid, "v", VECTOR(RF_F64, 0, 0, 0));
+        assert_int_equal(RF_CALL(steps, grid, n), RF_OK);
+        assert_each(rf_table_get(grid, "u"), (i + 1) << n);
+        assert_each(rf_table_get(grid, "v"), (i + 1) << (n - 1));
+    }
+    rf_status status = RF_CALL(slide, a);
+    assert_refused(status ? status : rf_sync(), RF_ERR_KERNEL, "of the same size");
+}
+
 static void note_place(const rf_instr *instr, void *place) {
     if (instr->op == RF_OP_STORE) *(const rf_place **)place = instr->place;
 }
@@ -151,10 +176,11 @@ static const char *const refusals[][2] = {
      "each thread has its own 't'"},
     {"double t[9];\n#pragma omp for" LOOP "t[i] = i;\n#pragma omp for" LOOP "x[i] = t[i];",
      "each thread has its own 't'"},
+    {"double *r[9];" FOR LOOP "r[i] = malloc(8);", "ends with that trip"},
     {"static double *kept; kept = x;", "outlives the call"},
     {"*(long *)x = 1;", "as two types"},
-    {"rows[0] = rows[1];", "swap the elements"},
-    {"s->values = x;", "cannot change"},
+    {"rows[0] = x;", "only be exchanged"},
+    {"s->values = malloc(8);", "only be exchanged"},
     {"s->next->n = 1;", "link them by indices"},
     {"x[0] = *(double *)s->data;", "no element type"},
     {"\n#pragma pack(1)\nstruct p { char c; int i; };", "no packed structs"},
@@ -213,6 +239,7 @@ int main(void) {
         cmocka_unit_test(the_same_text_keeps_its_state_and_its_program),
         cmocka_unit_test(each_file_has_its_own_names),
         cmocka_unit_test(host_code_is_no_obstacle),
+        cmocka_unit_test(the_caller_sees_exchanged_pointers),
         cmocka_unit_test(system_headers_are_known_by_name),
         cmocka_unit_test(places_are_where_macros_are_used),
         cmocka_unit_test(refusals_name_the_cause),

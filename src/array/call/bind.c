@@ -192,6 +192,10 @@ static rf_status bind_param(rf_frame *f, const rf_binding *binding, rf_scalar *o
     }
     rf_node *node;
     RF_TRY(take_node(f, binding, &node));
+    if (binding->origin == RF_FROM_ROW_LENGTH && binding->axis == RF_EVERY_AXIS) {
+        out->bits = (uint64_t)node->size;
+        return RF_OK;
+    }
     if (binding->origin == RF_FROM_ROW_LENGTH) {
         out->bits = binding->axis < node->shape.rank ? (uint64_t)node->shape.dim[binding->axis] : 0;
         if (binding->axis < node->shape.rank) return RF_OK;
