@@ -142,7 +142,7 @@ TEST(grids_have_axes_and_may_be_empty) {
 TEST(numbers_convert_as_in_c) {
     RF_SCOPE;
     double got[5], want[5];
-    convert((signed char)200, (unsigned)-1, 0.25, (int)-2.75, (float)0.1, want);
+    convert((signed char)200, (unsigned)-1, true, (int)-2.75, (float)0.1, want);
     assert_ok(RF_CALL(convert, 200, -1, 0.25, -2.75, 0.1, got));
     assert_same(got, want);
     memset(got, 0, sizeof got);

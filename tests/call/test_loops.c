@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "array/call/inspect.h"
+#include "array/call/frame.h"
 #include "calls.h"
 #include "state.h"
 
@@ -142,6 +142,8 @@ RF_CODE(
             else if (i < n - 1) v[i] = u[i - 1] + u[i + 1];
             else v[n - 1] = 7;
         }
+        RF_PARALLEL for (int i = 0; i < n; i++)
+            if (u[i] * n + i == u[5] * n + 5) v[1] = i;
     }
 
     static const int primes[] = {2, 3, 5, 7, 11};
@@ -206,30 +208,22 @@ TEST(inner_loops_that_cannot_collapse_run_in_their_thread) {
     assert_memory_equal(&got, &want, sizeof want);
 }
 
-static void note_axis(const rf_instr *instr, void *axes) {
-    if (instr->op == RF_OP_GLOBAL_ID) *(int *)axes |= 1 << instr->bits;
-}
-
-// Appends a digit: how many axes the kernel uses.
-static rf_status count_axes(const rf_grid_kernel *kernel, const rf_place *place, void *digits) {
-    int axes = 0;
-    assert_string_equal(place->function, "unmarked");
-    rf_ir_walk(&kernel->func->body, note_axis, &axes);
-    *(int *)digits = *(int *)digits * 10 + __builtin_popcount((unsigned)axes);
-    return RF_OK;
-}
-
 TEST(unmarked_inner_loops_join_the_grid_only_if_independent) {
     enum { SIDE = 5 };
-    int a[2][SIDE * SIDE * N], b[2][SIDE][SIDE + N] = {0}, digits = 0;
+    int a[2][SIDE * SIDE * N], b[2][SIDE][SIDE + N] = {0};
     FILL(a[0], 12);
     FILL(a[1], 12);
     unmarked(SIDE, N, (void *)a[0], b[0]);
     assert_ok(RF_CALL(unmarked, SIDE, N, a[1], b[1]));
     assert_same(a[1], a[0]);
     assert_same(b[1], b[0]);
-    assert_ok(rf_list_kernels(rf_unit_, "unmarked", RF_F64, count_axes, &digits));
-    assert_int_equal(digits, 3211);
+
+    rf_routine *routine;
+    assert_ok(rf_routine_of(rf_unit_, "unmarked", RF_F64, &routine));
+    const int depths[] = {3, 2, 1, 1};
+    assert_int_equal(routine->outline->sections.count, RF_LEN(depths));
+    for (int i = 0; i < RF_LEN(depths); i++)
+        assert_int_equal(routine->outline->sections.at[i]->depth, depths[i]);
 }
 
 TEST(serial_code_on_arrays_is_one_launch) {

@@ -143,6 +143,7 @@ static bool can_collapse(const study *s) {
 typedef struct {
     unsigned pinned; // The levels whose counter has one value here.
     bool is_picked;  // Whether a trip gets here depends on its counters alone.
+    bool is_matched; // It depends on an equality, as in a search or through a chosen pointer.
 } guard;
 
 static unsigned pinned_by(const study *s, const rf_instr *condition) {
@@ -177,7 +178,8 @@ static void consider_store(const study *s, const rf_instr *store, guard g) {
     unsigned levels = (1u << section->depth) - 1;
     if (depends(s, cell.index) || (g.pinned & levels) == levels || rf_cell_of(section, store))
         return;
-    if (!g.is_picked || rf_holds_any(section->loops[0], loads, &cell))
+    bool is_rare = g.is_picked || (g.is_matched && !rf_ir_is_const(store->args[1]));
+    if (!is_rare || rf_holds_any(section->loops[0], loads, &cell))
         RF_PUSH(s->arena, section->cells, cell);
 }
 
@@ -188,6 +190,7 @@ static void find_cells(const study *s, const rf_region *region, guard g) {
             guard inner = g;
             unsigned on = instr->op == RF_OP_IF ? depends(s, instr->args[0]) : 0;
             inner.is_picked |= on && on < ON_MEMORY;
+            inner.is_matched |= on && instr->args[0]->op == RF_OP_EQ;
             if (on && side == 0) inner.pinned |= pinned_by(s, instr->args[0]);
             find_cells(s, instr->body[side], inner);
         }
