@@ -78,10 +78,12 @@ const rf_dialect rf_cuda_dialect = {
     .math = "$f",
     .head = "extern \"C\" __global__ void " RF_CUDA_ENTRY,
     .bounded_head = "extern \"C\" __global__ void __launch_bounds__($n) " RF_CUDA_ENTRY,
-    // Tables are not __constant__, which is small, and slow when a warp's indices differ.
     .qualifiers = {[RF_SPACE_SHARED] = "__shared__ __align__(16) ",
                    [RF_SPACE_PRIVATE] = "__align__(16) ",
                    [RF_SPACE_CONSTANT] = "static __device__ __align__(16) const "},
+    // It serves a warp one element at a time, and its cache is small.
+    .broadcast_qualifier = "static __constant__ __align__(16) const ",
+    .broadcast_bytes = 8 << 10,
     .shared_bytes = RF_CUDA_STATIC_SHARED_BYTES,
     .vector_type = "typedef rf_vector<$e, $n> $t;",
     .vector_bytes = 16,

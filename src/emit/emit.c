@@ -6,6 +6,7 @@
 
 #include "emit/lower.h"
 #include "emit/printer.h"
+#include "passes/lanes/divergence.h"
 
 static void count_mask_use(const rf_instr *instr, void *uses_by_size) {
     if (rf_is_masked_access(instr)) ((int *)uses_by_size)[rf_dtype_size(instr->object->type)]++;
@@ -30,12 +31,12 @@ static const char *qualifier(const rf_printer *p, const rf_object *object) {
 }
 
 // The elements are given as bits, since C has no literal for an infinity or a NaN.
-static void print_constant(rf_printer *p, const rf_object *object) {
+static void print_constant(rf_printer *p, const rf_object *object, const char *qualifiers) {
     size_t size = rf_dtype_size(object->type);
     const char *name = p->objects[object->id];
     rf_text_printf(&p->text, "%sunion { %s bits[%" PRId64 "]; %s at[%" PRId64 "]; } %s = {{",
-                   qualifier(p, object), rf_type_name(p, rf_integer_type(size, false), 1),
-                   object->count, rf_type_name(p, object->type, 1), object->count, name);
+                   qualifiers, rf_type_name(p, rf_integer_type(size, false), 1), object->count,
+                   rf_type_name(p, object->type, 1), object->count, name);
     for (size_t i = 0; i < (size_t)object->count; i++) {
         uint64_t bits = 0;
         memcpy(&bits, (const char *)object->data + i * size, size);
@@ -43,6 +44,36 @@ static void print_constant(rf_printer *p, const rf_object *object) {
     }
     rf_text_puts(&p->text, "\n}};\n");
     p->objects[object->id] = rf_format(p, "%s.at", name);
+}
+
+typedef struct {
+    const bool *varying; // By id, as is
+    bool *scattered;     // this, for objects.
+} index_survey;
+
+static void note_index(const rf_instr *instr, void *context) {
+    index_survey *s = context;
+    if (instr->object) s->scattered[instr->object->id] |= s->varying[instr->args[0]->id];
+}
+
+static void print_constants(rf_printer *p, const rf_func *kernel) {
+    index_survey s = {0};
+    int64_t room = p->dialect->broadcast_bytes;
+    for (int i = 0; i < kernel->objects.count; i++) {
+        const rf_object *object = kernel->objects.at[i];
+        if (object->space != RF_SPACE_CONSTANT) continue;
+        int64_t bytes = object->count * (int64_t)rf_dtype_size(object->type);
+        if (bytes < room && !s.varying) {
+            const bool *none = RF_NEW(p->arena, bool, (size_t)kernel->body.params.count);
+            s.varying = rf_find_divergence(p->arena, kernel, none).varying;
+            s.scattered = RF_NEW(p->arena, bool, (size_t)kernel->objects.count);
+            rf_ir_walk(&kernel->body, note_index, &s);
+        }
+        bool broadcast = bytes < room && !s.scattered[i];
+        if (broadcast) room -= bytes;
+        print_constant(p, object,
+                       broadcast ? p->dialect->broadcast_qualifier : qualifier(p, object));
+    }
 }
 
 static void print_head(rf_printer *p, const rf_func *kernel) {
@@ -130,11 +161,8 @@ int64_t rf_emit(rf_text *source, const rf_dialect *dialect, const rf_func *kerne
                       .objects = RF_NEW(arena, const char *, (size_t)kernel->objects.count),
                       .mask_type = dialect->simd ? choose_mask_type(kernel) : RF_BOOL};
     rf_text_puts(&p->types, "\n");
-    for (int i = 0; i < kernel->objects.count; i++) {
-        p->objects[i] = rf_format(p, "m%d", i);
-        if (kernel->objects.at[i]->space == RF_SPACE_CONSTANT)
-            print_constant(p, kernel->objects.at[i]);
-    }
+    for (int i = 0; i < kernel->objects.count; i++) p->objects[i] = rf_format(p, "m%d", i);
+    print_constants(p, kernel);
     print_head(p, kernel);
     p->depth = 1;
     int64_t scratch = print_locals(p, kernel);

@@ -68,6 +68,11 @@ typedef struct {
     // the kernel.
     const char *qualifiers[RF_SPACE_CONSTANT + 1];
 
+    // If any, takes the place of that for constants of which neighbouring threads always read the
+    // same element, up to so many bytes in all.
+    const char *broadcast_qualifier;
+    int64_t broadcast_bytes;
+
     // If not 0, local objects beyond this many bytes lie in `char *rf_scratch`, aligned to 64.
     int64_t stack_bytes;
 

@@ -6,6 +6,7 @@
 #define memcpy __builtin_memcpy
 #define __global__
 #define __device__
+#define __constant__
 #define __forceinline__ inline
 #define __shared__ static __attribute__((section("standin_shared")))
 #define __align__(bytes) __attribute__((aligned(bytes)))

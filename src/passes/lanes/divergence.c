@@ -70,8 +70,8 @@ static void visit(const rf_instr *instr, void *context) {
     if (effect == RF_NESTS) {
         visit_construct(a, instr);
     } else if (effect != RF_JUMPS) {
-        bool own =
-            effect == RF_WRITES || (instr->object && instr->object->space == RF_SPACE_PRIVATE);
+        bool own = effect == RF_WRITES || instr->op == RF_OP_THREAD_ID ||
+                   (instr->object && instr->object->space == RF_SPACE_PRIVATE);
         mark(a, a->d.varying, instr, own || any_varies(a, instr->arg_count, instr->args));
     } else if (instr->target) {
         visit_jump(a, instr);

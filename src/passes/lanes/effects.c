@@ -154,6 +154,16 @@ static rf_instr *in_turn(rf_copier *c, rf_lane_group g, const rf_instr *old, rf_
     return results ? rf_ir_load(b, results, int32(b, 0), g.lanes, NULL) : NULL;
 }
 
+// Lanes that all update one element first combine their values, since each atomic is slow.
+static rf_instr *at_once(rf_copier *c, rf_lane_group g, const rf_instr *old, rf_instr **args) {
+    rf_builder *b = c->b;
+    rf_op op = rf_atomic_arithmetic(old->op);
+    rf_instr *identity = rf_ir_const(b, old->type, rf_reduction_identity(op, old->type));
+    rf_instr *values = rf_ir_op(b, SELECT, g.active, args[1], identity);
+    args[1] = rf_fold_vector(b, op, rf_ir_splat(b, values, g.lanes));
+    return rf_ir_rebuild(b, old, rf_copied_object(c, old->object), args);
+}
+
 // ---- Warps, which the lanes are
 
 static rf_instr *shuffle(rf_builder *b, int lanes, rf_op op, rf_instr *const *args) {
@@ -192,7 +202,7 @@ static rf_instr *load_or_store(rf_copier *c, rf_lane_group g, const rf_instr *ol
     return access_shared(a, args[0], g.huge);
 }
 
-rf_instr *rf_widen_effect(rf_copier *c, rf_lane_group group, const rf_instr *old) {
+rf_instr *rf_widen_effect(rf_copier *c, rf_lane_group group, const rf_instr *old, bool used) {
     rf_instr **args = rf_copied_args(c, old);
     bool plain = old->op == RF_OP_LOAD || old->op == RF_OP_STORE;
     int operands = old->op == RF_OP_LOAD ? 1 : 2;
@@ -205,6 +215,10 @@ rf_instr *rf_widen_effect(rf_copier *c, rf_lane_group group, const rf_instr *old
     case RF_OP_SHUFFLE_XOR: return shuffle(c->b, group.lanes, old->op, args);
     case RF_OP_BALLOT: return ballot(c->b, group, args[0]);
     case RF_OP_MATCH: return match(c->b, group, args[0]);
+    case RF_OP_ATOMIC_ADD:
+    case RF_OP_ATOMIC_MIN:
+    case RF_OP_ATOMIC_MAX:
+        return (used || args[0]->lanes > 1 ? in_turn : at_once)(c, group, old, args);
     default: return in_turn(c, group, old, args);
     }
 }

@@ -5,7 +5,8 @@
 #include "ir/copy.h"
 #include "passes/passes.h"
 
-// Carries one out in the active lanes, of which there is at least one. Gives its value, if any.
-rf_instr *rf_widen_effect(rf_copier *c, rf_lane_group group, const rf_instr *old);
+// Carries one out in the active lanes, of which there is at least one. Gives its value, if that is
+// `used`.
+rf_instr *rf_widen_effect(rf_copier *c, rf_lane_group group, const rf_instr *old, bool used);
 
 #endif

@@ -25,6 +25,7 @@ typedef struct {
     rf_copier c;
     rf_builder *b;
     rf_divergence d;
+    bool *used; // By id.
     int lanes;
     bool huge;
     rf_instr *active;
@@ -347,10 +348,15 @@ static void run_jump(widener *w, const rf_instr *jump) {
 
 // ---- The whole
 
+static void note_uses(const rf_instr *instr, void *used) {
+    for (int i = 0; i < instr->arg_count; i++) ((bool *)used)[instr->args[i]->id] = true;
+}
+
 static void run_effect(widener *w, const rf_instr *old) {
     rf_instr *value = rf_widen_effect(
-        &w->c, (rf_lane_group){.lanes = w->lanes, .active = w->active, .huge = w->huge}, old);
-    if (old->type) w->c.values[old->id] = rf_ir_splat(w->b, value, lanes_of(w, old));
+        &w->c, (rf_lane_group){.lanes = w->lanes, .active = w->active, .huge = w->huge}, old,
+        w->used[old->id]);
+    if (w->used[old->id]) w->c.values[old->id] = rf_ir_splat(w->b, value, lanes_of(w, old));
 }
 
 // The builder widens pure operations to the lanes of their operands.
@@ -382,6 +388,8 @@ void rf_inline_group(rf_builder *b, const rf_func *func, rf_lane_group group, rf
         w.d = rf_find_divergence(b->arena, func, varying);
         w.exits = RF_NEW(b->arena, int, (size_t)func->value_count);
         w.nexts = RF_NEW(b->arena, int, (size_t)func->value_count);
+        w.used = RF_NEW(b->arena, bool, (size_t)func->value_count);
+        rf_ir_walk(&func->body, note_uses, w.used);
         w.c.rewrite = rewrite;
         w.c.context = &w;
     }
