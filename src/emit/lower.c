@@ -19,6 +19,16 @@ static rf_instr *like(rf_builder *b, const rf_instr *x, int64_t value) {
     return rf_ir_int(b, x->type, value);
 }
 
+// Vectors have no integer division, but the quotient of two int32s as doubles truncates to theirs.
+static rf_instr *divide_safely(rf_builder *b, rf_op op, rf_instr *x, rf_instr *y) {
+    if (x->lanes == 1 || x->type != RF_I32 || rf_ir_is_const(y))
+        return rf_ir_apply(b, op, (rf_instr *[]){x, y});
+    rf_instr *dividend = rf_ir_cast(b, x, RF_F64);
+    rf_instr *quotient =
+        rf_ir_cast(b, rf_ir_op(b, DIV, dividend, rf_ir_cast(b, y, RF_F64)), RF_I32);
+    return op == RF_OP_DIV ? quotient : rf_ir_op(b, SUB, x, rf_ir_op(b, MUL, quotient, y));
+}
+
 // The guards of this and of `shift` are scalar if the operand is, and fold away if it is constant.
 static rf_instr *divide(rf_builder *b, rf_op op, rf_instr *x, rf_instr *y) {
     y = rf_unsplat(y);
@@ -26,7 +36,7 @@ static rf_instr *divide(rf_builder *b, rf_op op, rf_instr *x, rf_instr *y) {
     rf_instr *negates =
         rf_is_signed(y->type) ? rf_ir_op(b, EQ, y, like(b, y, -1)) : rf_ir_int(b, RF_BOOL, 0);
     rf_instr *safe = rf_ir_op(b, SELECT, rf_ir_op(b, OR, by_zero, negates), like(b, y, 1), y);
-    rf_instr *result = rf_ir_apply(b, op, (rf_instr *[]){x, safe});
+    rf_instr *result = divide_safely(b, op, x, safe);
     if (op == RF_OP_REM) return result;
     if (!rf_ir_is_const(negates) || negates->bits)
         result = rf_ir_op(b, SELECT, negates, rf_ir_op(b, NEG, x), result);

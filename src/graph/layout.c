@@ -14,7 +14,7 @@ enum {
     BLOCK = 256,
     SPARSE_BLOCK = 64,    // Spreads a few long threads over more multiprocessors.
     BLOCKS_PER_UNIT = 32, // That a reduction aims for, so that the last wave is short.
-    FEWEST_TRIPS = 16,    // Of a cheap reduction in each thread, to pay for adding up the block.
+    FEWEST_TRIPS = 32,    // Of a cheap reduction in each thread, to pay for adding up the block.
     MOST_TRIPS = 1024,    // To bound rounding error.
     CHEAP = 64,           // In additions, as is
     TASK = 1 << 18,       // the work that is worth handing to another core.
@@ -95,7 +95,7 @@ static void lay_over_gpu(rf_layout *l, const rf_kernel_traits *traits, const rf_
     m->raw_fails = target->checks;
     m->tiled = reduces && m->ragged && !traits->sees_blocks && !target->checks;
     if (m->tiled)
-        trips = least(greatest(blocks / target->units / BLOCKS_PER_UNIT,
+        trips = least(greatest(rf_divide_up(blocks, (int64_t)target->units * BLOCKS_PER_UNIT),
                                traits->cost < CHEAP ? FEWEST_TRIPS : 1),
                       MOST_TRIPS);
     cut_tiles(l, RF_MEASURE_THREADS, m->block, trips);

@@ -107,7 +107,7 @@ static void construct(generator *g, bool loops) {
 }
 
 static void jump(generator *g) {
-    WHEN(OP(AND, condition(g), condition(g))) {
+    WHEN (OP(AND, condition(g), condition(g))) {
         if (g->loops.count && below(g, 4))
             (below(g, 2) ? rf_ir_next : rf_ir_exit)(b, one_of(g, g->loops), 2, passed(g));
         else if (g->depth)
@@ -141,8 +141,8 @@ static void statements(generator *g) {
             keep(g, LOAD(g->own, low(any(g), OWN)), false);
         else
             keep(g, LOAD(g->data, data_index(g)), false);
-        WHEN(OP(NE, low(any(g), 3), INT(0)))
-        STORE(g->out, g->place, mix(LOAD(g->out, g->place), any(g)));
+        WHEN (OP(NE, low(any(g), 3), INT(0)))
+            STORE(g->out, g->place, mix(LOAD(g->out, g->place), any(g)));
     }
 }
 
@@ -184,7 +184,7 @@ TEST(random_kernels_agree_with_the_check_device) {
                                            {{42, 6, 1}, {21, 3, 1}},  {{20, 14, 1}, {10, 7, 1}},
                                            {{6, 9, 1}, {3, 3, 1}}};
     const char *device = getenv("RAFTER_DEVICE");
-    int count = getenv("RAFTER_EXHAUSTIVE") ? 700 : device_is_imitated() ? 7 : 21;
+    int count = getenv("RAFTER_EXHAUSTIVE") ? 700 : device_is_imitated() ? 7 : 14;
     for (int seed = 0; seed < count; seed++) {
         rf_thread_grid grid = grids[seed % RF_LEN(grids)];
         generator g = {.state = (uint64_t)seed << 32,

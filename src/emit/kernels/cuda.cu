@@ -101,6 +101,9 @@ RF_HELPER u16 rf_round_bf16(f32 x) {
 // rf_atomic_f32: adds. The hardware flushes subnormals, which can matter only to a tiny term.
 RF_HELPER f32 rf_atomic_f32(f32 *address, f32 value) {
     if (!(fabsf(value) < 0x1p-100f)) return atomicAdd(address, value);
+    if (value == 0) // It can change only a negative zero, so the thread need not wait to see.
+        return rf_bitcast<f32, u32>(
+            atomicCAS((u32 *)address, 0x80000000u, rf_bitcast<u32, f32>(value)));
     for (u32 seen = *(volatile u32 *)address;;) {
         u32 expected = seen;
         f32 old = rf_bitcast<f32, u32>(expected);

@@ -2,7 +2,10 @@
 
 #include "ir/number.h"
 
-enum { DEEPEST_INDEX = 10 }; // Operations that an index is followed through.
+enum {
+    DEEPEST_INDEX = 10, // Operations that an index is followed through.
+    WIDEST_STEP = 64    // Between lanes that are reached one by one.
+};
 
 static rf_instr *int32(rf_builder *b, int value) { return rf_ir_int(b, RF_I32, value); }
 
@@ -51,7 +54,10 @@ static progression follow(rf_builder *b, rf_instr *x, int depth) {
     rf_instr *first = rf_ir_apply(b, x->op, (rf_instr *[]){p.first, q.first});
     if (x->op != RF_OP_MUL)
         return (progression){EVEN, x->op == RF_OP_ADD ? p.step + q.step : p.step - q.step, first};
-    return (progression){p.step || q.step ? SCATTERED : EVEN, 0, first};
+    const rf_instr *factor = p.step ? q.first : p.first;
+    if ((p.step && q.step) || ((p.step || q.step) && !rf_ir_is_const(factor)))
+        return (progression){.spacing = SCATTERED};
+    return (progression){EVEN, (p.step + q.step) * factor->bits, first};
 }
 
 // ---- Loads and stores
@@ -84,12 +90,30 @@ static rf_instr *access_after_test(access a, rf_instr *index) {
     return a.value ? NULL : branch->results[0];
 }
 
+// As in an array of structs. With no mask, scalars at fixed offsets beat a gather or a scatter.
+static rf_instr *access_evenly(access a, progression p) {
+    rf_builder *b = a.b;
+    rf_instr *loaded[RF_MAX_LANES], *first = rf_ir_cast(b, p.first, RF_I64);
+    for (int lane = 0; lane < a.lanes; lane++) {
+        rf_instr *index = rf_ir_op(b, ADD, first, rf_ir_int(b, RF_I64, lane * (int64_t)p.step));
+        if (a.value)
+            rf_ir_store(b, a.object, index,
+                        rf_ir_pick(b, rf_ir_splat(b, a.value, a.lanes), lane, 1, 1), NULL);
+        else
+            loaded[lane] = rf_ir_load(b, a.object, index, 1, NULL);
+    }
+    return a.value ? NULL : rf_ir_pack(b, a.lanes, loaded);
+}
+
 static rf_instr *access_shared(access a, rf_instr *index, bool huge) {
     rf_dtype type = huge || a.object->count > INT32_MAX ? RF_I64 : RF_I32;
     index = low_bits(a.b, rf_ir_splat(a.b, index, a.lanes), type, 0);
     progression p = follow(a.b, index, 0);
     if (p.spacing == UNKNOWN) return access_after_test(a, index);
-    return access_at(a, p.spacing == EVEN && p.step == 1 ? p.first : index);
+    if (p.spacing == EVEN && p.step == 1) return access_at(a, p.first);
+    bool unrolls =
+        p.spacing == EVEN && p.step <= WIDEST_STEP && rf_ir_is_const(a.mask) && a.mask->bits;
+    return unrolls ? access_evenly(a, p) : access_at(a, index);
 }
 
 // Element i of lane l is at i * lanes + l, so that a uniform index reaches one whole vector.
