@@ -91,7 +91,7 @@ static rf_status find_variant(dossier *d, const rf_node *call, const rf_mapping 
     unsigned char key[head + (size_t)params];
     memcpy(key, &call->device, sizeof(void *));
     memcpy(key + sizeof(void *), mapping, sizeof *mapping);
-    bool loaded[params + 1];
+    bool loaded[call->input_count + 1];
     for (int i = 0; i < params; i++)
         key[head + (size_t)i] = loaded[i] =
             call->inputs[d->globals.count + i]->kind != RF_NODE_FILL;

@@ -1,5 +1,6 @@
 #include "graph/layout.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "graph/schedule.h"
@@ -80,8 +81,8 @@ static rf_status count_blocks(const rf_func *kernel, const int64_t threads[3], r
 static void cut_tiles(rf_layout *l, rf_measure units, const int step[3], int64_t wanted) {
     for (int axis = 0; axis < 3; axis++) {
         int64_t steps = rf_divide_up(l->measures[units][axis], step[axis]);
-        int64_t tiles = l->measures[RF_MEASURE_TILES][axis] = rf_divide_up(steps, wanted);
-        int64_t taken = rf_divide_up(steps, tiles);
+        assert(steps > 0 && wanted > 0);
+        int64_t taken = rf_divide_up(steps, rf_divide_up(steps, wanted)); // Evenly.
         l->measures[RF_MEASURE_TILES][axis] = rf_divide_up(steps, taken);
         l->measures[RF_MEASURE_SPAN][axis] = taken * step[axis];
         wanted = greatest(wanted / steps, 1);

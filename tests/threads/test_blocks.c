@@ -17,16 +17,16 @@ TEST(a_tree_in_shared_memory_sums_each_block) {
     STORE(tree, t, LOAD(x, ID(0)));
     rf_instr *loop = rf_ir_loop(b, 1, &half), *apart = param_of(loop, 0);
     rf_ir_barrier(b);
-    WHEN(OP(EQ, apart, INT(0))) rf_ir_exit(b, loop, 0, NULL);
-    WHEN(OP(LT, t, apart)) STORE(tree, t, OP(ADD, LOAD(tree, t), LOAD(tree, OP(ADD, t, apart))));
+    WHEN (OP(EQ, apart, INT(0))) rf_ir_exit(b, loop, 0, NULL);
+    WHEN (OP(LT, t, apart)) STORE(tree, t, OP(ADD, LOAD(tree, t), LOAD(tree, OP(ADD, t, apart))));
     rf_ir_next(b, loop, 1, (rf_instr *[]){OP(DIV, apart, INT(2))});
     rf_ir_close(b);
-    WHEN(OP(EQ, t, INT(0))) STORE(sums, AT(BLOCK_ID, 0), LOAD(tree, INT(0)));
+    WHEN (OP(EQ, t, INT(0))) STORE(sums, AT(BLOCK_ID, 0), LOAD(tree, INT(0)));
     const rf_grid_kernel *kernel = end_kernel();
     rf_array data = sawtooth(RF_F32, RF_SHAPE(1024), 1024);
     for (int n = 1; n <= 256; n *= 16)
         assert_each(RUN(kernel, BLOCKS(1024, n), data, zeros(RF_F32, 1024 / n)).at[0],
-                    i * n * n + n * (n - 1) / 2);
+                    (double)(i * n * n) + n * (n - 1) / 2.0);
 }
 
 static const rf_grid_kernel *tiled_product(int tile) {
@@ -79,7 +79,7 @@ TEST(shared_memory_goes_beyond_48_kib_up_to_the_limit) {
         rf_object *large = local(RF_SPACE_SHARED, RF_F64, sizes[k]);
         rf_instr *t = AT(THREAD_ID, 0), *last = rf_ir_param(b, RF_I32);
         STORE(large, OP(SUB, last, t), CAST(F64, ID(0)));
-        WHEN(OP(EQ, t, INT(0))) STORE(flag, INT(2), CAST(U8, INT(1)));
+        WHEN (OP(EQ, t, INT(0))) STORE(flag, INT(2), CAST(U8, INT(1)));
         rf_ir_barrier(b);
         STORE(out, ID(0),
               OP(ADD, LOAD(large, OP(SUB, last, OP(XOR, t, INT(63)))),
@@ -100,7 +100,7 @@ TEST(threads_that_have_returned_hold_up_no_barrier) {
     begin_kernel();
     rf_object *out = global(RF_I32), *ring = local(RF_SPACE_SHARED, RF_I32, 100);
     rf_instr *t = AT(THREAD_ID, 0), *none = INT(0), *one = INT(1);
-    WHEN(OP(LE, INT(70), t)) rf_ir_exit(b, NULL, 1, &none);
+    WHEN (OP(LE, INT(70), t)) rf_ir_exit(b, NULL, 1, &none);
     STORE(ring, t, ID(0));
     rf_ir_barrier(b);
     STORE(out, ID(0), LOAD(ring, OP(SUB, INT(69), t)));
@@ -130,12 +130,12 @@ TEST(warp_operations_hold_in_partial_warps_and_after_returns) {
         rf_object *votes = global(RF_U64), *matches = global(RF_U64);
         rf_object *picked = global(types[k]), *swapped = global(types[k]);
         rf_instr *t = OP(ADD, OP(MUL, AT(THREAD_ID, 1), INT(15)), AT(THREAD_ID, 0));
-        WHEN(OP(EQ, OP(REM, t, INT(4)), INT(3))) rf_ir_exit(b, NULL, 0, NULL);
+        WHEN (OP(EQ, OP(REM, t, INT(4)), INT(3))) rf_ir_exit(b, NULL, 0, NULL);
         rf_instr *own = rf_ir_cast(b, t, types[k]), *third = OP(REM, t, INT(3));
         STORE(votes, t, rf_ir_poll(b, RF_OP_BALLOT, OP(EQ, third, INT(1))));
         STORE(matches, t, rf_ir_poll(b, RF_OP_MATCH, rf_ir_cast(b, third, types[k])));
         STORE(picked, t, rf_ir_shuffle(b, own, OP(ADD, third, AT(WARP_SIZE, 0))));
-        WHEN(OP(LT, t, INT(64))) STORE(swapped, t, rf_ir_shuffle_xor(b, own, INT(20)));
+        WHEN (OP(LT, t, INT(64))) STORE(swapped, t, rf_ir_shuffle_xor(b, own, INT(20)));
         outputs got = RUN(end_kernel(), ((rf_thread_grid){{15, 5}, {15, 5}}), zeros(RF_U64, 75),
                           zeros(RF_U64, 75), zeros(types[k], 75), zeros(types[k], 75));
         assert_each(got.at[0], warp_members(i, 3, 1));
@@ -148,7 +148,7 @@ TEST(warp_operations_hold_in_partial_warps_and_after_returns) {
 // Threads 1 to 15 apply each atomic to an element of their own operation, which starts as 8.
 static void apply_atomics(rf_object *cells, rf_object *olds) {
     rf_instr *t = ID(0), *value = rf_ir_cast(b, t, cells->type);
-    WHEN(OP(AND, OP(LT, INT(0), t), OP(LT, t, INT(16)))) {
+    WHEN (OP(AND, OP(LT, INT(0), t), OP(LT, t, INT(16)))) {
         rf_ir_atomic(b, RF_OP_ATOMIC_ADD, cells, INT(0), rf_ir_int(b, cells->type, 2));
         rf_ir_atomic(b, RF_OP_ATOMIC_MIN, cells, INT(1), value);
         rf_ir_atomic(b, RF_OP_ATOMIC_MAX, cells, INT(2), value);
@@ -167,12 +167,12 @@ TEST(atomics_take_every_type_in_global_and_shared_memory) {
         rf_object *cells = global(type), *copy = global(type),
                   *shared = local(RF_SPACE_SHARED, type, 5);
         rf_instr *few = OP(LT, ID(0), INT(5));
-        WHEN(few) STORE(shared, ID(0), rf_ir_int(b, type, 8));
+        WHEN (few) STORE(shared, ID(0), rf_ir_int(b, type, 8));
         rf_ir_barrier(b);
         apply_atomics(cells, global(type));
         apply_atomics(shared, global(type));
         rf_ir_barrier(b);
-        WHEN(few) STORE(copy, ID(0), LOAD(shared, ID(0)));
+        WHEN (few) STORE(copy, ID(0), LOAD(shared, ID(0)));
         outputs got = RUN(end_kernel(), BLOCKS(64, 64), VECTOR(type, 8, 8, 8, 8, 8), zeros(type, 5),
                           zeros(type, 32), zeros(type, 32));
         for (int space = 0; space < 2; space++) {
@@ -192,7 +192,7 @@ TEST(a_histogram_loses_no_count_and_private_atomics_are_plain) {
     rf_instr *bin = CAST(I32, LOAD(x, ID(0))), *side = OP(AND, bin, INT(1));
     for (int i = 0; i < 2; i++) STORE(own, INT(i), CAST(F32, INT(0)));
     rf_ir_atomic(b, RF_OP_ATOMIC_MAX, own, side, CAST(F32, INT(1)));
-    WHEN(OP(NE, bin, INT(3))) rf_ir_atomic(b, RF_OP_ATOMIC_ADD, bins, bin, LOAD(own, side));
+    WHEN (OP(NE, bin, INT(3))) rf_ir_atomic(b, RF_OP_ATOMIC_ADD, bins, bin, LOAD(own, side));
     outputs got = RUN(end_loop(0, NULL, NULL), THREADS(70000), sawtooth(RF_U8, RF_SHAPE(70000), 7),
                       zeros(RF_F32, 7));
     assert_each(got.at[0], i == 3 ? 0 : 10000);
@@ -203,8 +203,8 @@ TEST(a_lock_does_not_hang_threads_that_run_together) {
     begin_kernel();
     rf_object *cells = global(RF_I32);
     rf_instr *loop = rf_ir_loop(b, 0, NULL);
-    WHEN(OP(EQ, rf_ir_compare_swap(b, cells, INT(0), INT(1), INT(0)), INT(0)))
-    rf_ir_exit(b, loop, 0, NULL);
+    WHEN (OP(EQ, rf_ir_compare_swap(b, cells, INT(0), INT(1), INT(0)), INT(0)))
+        rf_ir_exit(b, loop, 0, NULL);
     rf_ir_close(b);
     rf_ir_atomic(b, RF_OP_ATOMIC_ADD, cells, INT(1), INT(1));
     rf_ir_atomic(b, RF_OP_ATOMIC_EXCHANGE, cells, INT(0), INT(0));

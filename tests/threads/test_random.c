@@ -1,5 +1,7 @@
 // Random kernels, free of races, give on each device what they give on the check device.
+#include "graph/layout.h"
 #include "ir/copy.h"
+#include "ir/interpret.h"
 #include "support/random_ir.h"
 #include "threads/harness.h"
 
@@ -161,48 +163,99 @@ static const rf_grid_kernel *random_kernel(generator *g) {
     }
     keep(g, g->place, false);
     for (int i = 0; i <= OWN; i++) STORE(g->own, INT(i), OP(ADD, g->place, INT(i)));
+    rf_ir_atomic(b, RF_OP_ATOMIC_ADD, g->bins, INT(0), g->place);
     statements(g);
     return end_loop(1, passed(g), (rf_op[]){RF_OP_ADD});
 }
 
-static double *outcome(const char *device, const rf_grid_kernel *kernel, rf_thread_grid grid) {
-    RF_SCOPE;
-    assert_int_equal(rf_use(device), RF_OK);
-    outputs got = RUN(kernel, grid, sawtooth(RF_I32, RF_SHAPE(DATA), 1001),
-                      zeros(RF_I32, DATA - 1 - BINS), zeros(RF_I32, BINS), number(RF_I32, 3));
-    double *all = calloc(DATA, sizeof *all), *next = all;
-    for (int i = 0; i < rf_kernel_output_count(kernel); next += rf_size(got.at[i++]))
-        if (rf_read(got.at[i], next, RF_F64, rf_size(got.at[i])) != RF_OK)
-            fail_msg("%s", rf_last_error());
-    return all;
-}
+typedef struct {
+    const rf_grid_kernel *kernel;
+    rf_thread_grid grid;
+    int seed;
+} sample;
 
-TEST(random_kernels_agree_with_the_check_device) {
-    if (on_check()) skip();
+static sample sample_for(int seed) {
     static const rf_thread_grid grids[] = {{{192, 1, 1}, {64, 1, 1}}, {{203, 1, 1}, {0}},
                                            {{32, 8, 1}, {16, 4, 1}},  {{45, 7, 1}, {0}},
                                            {{42, 6, 1}, {21, 3, 1}},  {{20, 14, 1}, {10, 7, 1}},
                                            {{6, 9, 1}, {3, 3, 1}}};
+    rf_thread_grid grid = grids[seed % RF_LEN(grids)];
+    generator g = {.state = (uint64_t)seed << 32,
+                   .cooperates = grid.block[0],
+                   .threads = grid.block[0] * grid.block[1]};
+    return (sample){random_kernel(&g), grid, seed};
+}
+
+// The outputs, one after another.
+enum { OUT = 400, TOTAL = OUT + BINS, OUTCOME };
+enum { PERIOD = 1001, PARAM = 3 };
+
+static void run_sample(sample s, const char *device, int32_t *outcome) {
+    RF_SCOPE;
+    assert_int_equal(rf_use(device), RF_OK);
+    outputs got = RUN(s.kernel, s.grid, sawtooth(RF_I32, RF_SHAPE(DATA), PERIOD),
+                      zeros(RF_I32, OUT), zeros(RF_I32, BINS), number(RF_I32, PARAM));
+    for (int i = 0; i < rf_kernel_output_count(s.kernel); outcome += rf_size(got.at[i++])) {
+        if (rf_read(got.at[i], outcome, RF_I32, rf_size(got.at[i])) != RF_OK)
+            fail_msg("%s", rf_last_error());
+    }
+}
+
+static void assert_as_on_check(sample s, const int32_t *got) {
+    int32_t want[OUTCOME] = {0};
+    run_sample(s, "check", want);
+    for (int i = 0; i < OUTCOME; i++)
+        if (got[i] != want[i])
+            fail_msg("seed %d: element %d is %d, not %d", s.seed, i, got[i], want[i]);
+}
+
+static int scaled(int count) { return getenv("RAFTER_EXHAUSTIVE") ? 20 * count : count; }
+
+TEST(random_kernels_agree_with_the_check_device) {
+    if (on_check()) skip();
     const char *device = getenv("RAFTER_DEVICE");
-    int count = getenv("RAFTER_EXHAUSTIVE") ? 700 : device_is_imitated() ? 7 : 14;
-    for (int seed = 0; seed < count; seed++) {
-        rf_thread_grid grid = grids[seed % RF_LEN(grids)];
-        generator g = {.state = (uint64_t)seed << 32,
-                       .cooperates = grid.block[0],
-                       .threads = grid.block[0] * grid.block[1]};
-        const rf_grid_kernel *kernel = random_kernel(&g);
-        double *want = outcome("check", kernel, grid),
-               *got = outcome(device ? device : "cpu", kernel, grid);
-        for (int i = 0; i < DATA; i++)
-            if (got[i] != want[i])
-                fail_msg("seed %d: element %d is %.0f, not %.0f", seed, i, got[i], want[i]);
-        free(want);
-        free(got);
+    for (int seed = 0; seed < scaled(device_is_imitated() ? 7 : 14); seed++) {
+        sample s = sample_for(seed);
+        int32_t got[OUTCOME] = {0};
+        run_sample(s, device ? device : "cpu", got);
+        assert_as_on_check(s, got);
+    }
+}
+
+// As one task. With no compiler to wait for, many more kernels and mappings can be tried.
+static void interpret_for_cpu(sample s, int32_t *outcome) {
+    rf_arena arena = {0};
+    rf_kernel_traits traits = rf_traits_of(&arena, s.kernel->func);
+    rf_target cpu = {.vector_bytes = 16 << s.seed % 3, .units = 1};
+    rf_layout layout;
+    assert_int_equal(rf_lay_out(s.kernel, &traits, &s.grid, &cpu, &layout), RF_OK);
+    layout.mapping.huge = layout.mapping.wide = s.seed % 5 == 0;
+    for (int axis = 0; axis < 3; axis++) {
+        layout.measures[RF_MEASURE_SPAN][axis] = DATA;
+        layout.measures[RF_MEASURE_TILES][axis] = 1;
+    }
+    uint64_t params[1 + 3 * RF_MEASURE_COUNT] = {PARAM};
+    memcpy(params + 1, layout.measures, sizeof layout.measures);
+    int32_t data[DATA];
+    for (int i = 0; i < DATA; i++) data[i] = i % PERIOD;
+    void *globals[] = {data, outcome, outcome + OUT, outcome + TOTAL};
+    const rf_func *func = rf_shape_kernel(&arena, s.kernel, &layout.mapping, (bool[]){false});
+    assert_int_equal(rf_interpret(func, globals, params, NULL), RF_OK);
+    rf_arena_free(&arena);
+}
+
+TEST(their_forms_for_cpus_agree_too) {
+    if (!on_check()) skip();
+    for (int seed = 100; seed < 100 + scaled(100); seed++) {
+        sample s = sample_for(seed);
+        int32_t got[OUTCOME] = {0};
+        interpret_for_cpu(s, got);
+        assert_as_on_check(s, got);
     }
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_kernels_agree_with_the_check_device)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_kernels_agree_with_the_check_device),
+                                       cmocka_unit_test(their_forms_for_cpus_agree_too)};
     return run_tests_as_job(tests, RF_LEN(tests));
 }

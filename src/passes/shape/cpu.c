@@ -156,12 +156,13 @@ static void adopt_objects(rf_frame *f, const rf_func *part) {
 
 static void run_blocks(rf_frame *f) {
     block_runner r = arrange_block(f);
-    if (f->traits.has_barriers) split_thread(&r);
-    adopt_objects(f, f->traits.has_barriers ? r.split.phases.at[0] : f->thread);
+    bool splits = f->traits.has_barriers;
+    if (splits) split_thread(&r);
+    adopt_objects(f, splits ? r.split.phases.at[0] : f->thread);
     for (int axis = f->mapping->rank - 1; axis >= 0; axis--)
         r.block[axis] =
             rf_open_for(f, rf_tile_start(f, axis), rf_tile_end(f, axis, RF_MEASURE_BLOCKS), 1);
-    if (f->traits.has_barriers) {
+    if (splits) {
         run_phases(&r);
     } else {
         rf_instr *active;
