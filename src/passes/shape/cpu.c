@@ -178,7 +178,7 @@ void rf_shape_for_cpu(rf_frame *f) {
     rf_builder *b = &f->b;
     int lanes = f->mapping->lanes, count = f->thread->result_count;
     for (int i = 0; i < count; i++) f->totals[i] = rf_ir_splat(b, f->totals[i], lanes);
-    if (lanes > 1) f->thread = rf_hoist_invariants(f);
+    if (lanes > 1) f->thread = rf_hoist_invariants(b->arena, f->thread);
     if (f->traits.sees_blocks) {
         run_blocks(f);
     } else {

@@ -60,11 +60,7 @@ rf_instr *rf_identity(rf_builder *b, const rf_grid_kernel *kernel, int result);
 // Runs the thread, or a part of it, where `active` is true, and adds its results to the totals.
 void rf_run_threads(rf_frame *f, const rf_func *part, int lanes, rf_instr *active);
 
-// These two give the thread again. In the first, indices that change in a loop are summed in 64
-// bits where that makes no difference, so that a GPU's compiler can step pointers and unroll. In
-// the second, loads that would be gathered again in each trip are made once.
-const rf_func *rf_widen_indices(const rf_frame *f);
-const rf_func *rf_hoist_invariants(const rf_frame *f);
+const rf_func *rf_hoist_invariants(rf_arena *arena, const rf_func *func);
 
 void rf_shape_for_gpu(rf_frame *f);
 void rf_shape_for_cpu(rf_frame *f);

@@ -77,7 +77,6 @@ void rf_shape_for_gpu(rf_frame *f) {
         thread[axis] = block[axis] > 1 ? rf_ir_position(b, RF_OP_THREAD_ID, axis) : int32(f, 0);
         place = rf_ir_op(b, ADD, rf_ir_op(b, MUL, place, int32(f, block[axis])), thread[axis]);
     }
-    f->thread = rf_widen_indices(f);
     if (f->mapping->tiled)
         sweep_tile(f, thread);
     else
