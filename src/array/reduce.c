@@ -60,15 +60,19 @@ static rf_array multiplied_out(const request *r, rf_array x) {
     return rf_reshape(odd_ones.id ? rf_mul(rows, odd_ones) : rows, result);
 }
 
-static rf_array combine(const request *r, rf_op op, rf_array x);
+static rf_array component_total(const request *r, rf_op op, rf_array x, int component) {
+    rf_node *source;
+    RF_HELD node = NULL;
+    RF_TRY_ARRAY(rf_node_of(rf_slice(x, "..., %d:%d", component, component + 1), &source));
+    RF_TRY_ARRAY(rf_node_reduce_component(source, op, r->axes.mask, &node));
+    return rf_array_of(node);
+}
 
 // The 3 of an N x 3 is too short to lay threads along. As siblings, its columns share their work.
 static rf_array by_component(const request *r, rf_op op, rf_array x, int count) {
-    rf_array which = rf_array_counting(r->device, count),
-             joined = combine(r, op, rf_slice(x, "..., :1"));
+    rf_array which = rf_array_counting(r->device, count), joined = component_total(r, op, x, 0);
     for (int c = 1; c < count; c++)
-        joined = rf_where(rf_equal(which, c), combine(r, op, rf_slice(x, "..., %d:%d", c, c + 1)),
-                          joined);
+        joined = rf_where(rf_equal(which, c), component_total(r, op, x, c), joined);
     return joined;
 }
 

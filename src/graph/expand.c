@@ -117,6 +117,7 @@ bool rf_can_reduce_over(rf_planner *p, const rf_stage *stage, unsigned axes, con
         return false;
     if (!stage->reduced && !axes) return true;
     if (stage->reduced && (stage->reduced != axes || stage->piece != reduction.piece ||
+                           stage->tiled != reduction.tiled ||
                            stage->columns != rf_reduction_size_of(shape, reduction.axes).columns))
         return false;
     return rf_stage_lay(p->algebra, stage, axes, shape, reduction.axes, index);
@@ -137,6 +138,7 @@ static void expand_reduction(rf_planner *p, rf_term *term) {
     stage->reduced = rf_spare_axes(term);
     stage->columns = rf_reduction_size_of(&input->shape, reduction.axes).columns;
     stage->piece = reduction.piece;
+    stage->tiled = reduction.tiled;
     stage->reduction_bytes += (int)rf_dtype_size(input->type);
 
     const rf_form *index[RF_MAX_RANK];

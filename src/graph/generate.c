@@ -216,11 +216,13 @@ static rf_chunk **chunks_from(kernel *k, rf_instr *first) {
     bool ragged = g->size.reduced % (reduced_step(g) * count) != 0;
     rf_chunk **chunks = RF_NEW(g->b.arena, rf_chunk *, (size_t)count);
     for (int c = 0; c < count; c++) {
+        // A loop's own test covers its first chunk. On chip, only the last piece of a row can end
+        // early.
         bool may_overrun =
-            ragged && (rf_on_cpu(g) || (g->schedule.on_chip ? c == count - 1 : c > 0));
-        chunks[c] =
-            chunk_at(g, k->row, rf_index_plus(g, first, c * reduced_step(g)),
-                     may_overrun ? k->reduced_end : NULL, c ? first : rf_index_constant(g, 0));
+            rf_on_cpu(g) || (g->schedule.on_chip ? g->stage->piece || c == count - 1 : c > 0);
+        rf_instr *spare = g->schedule.on_chip ? rf_index_constant(g, 0) : first;
+        chunks[c] = chunk_at(g, k->row, rf_index_plus(g, first, c * reduced_step(g)),
+                             ragged && may_overrun ? k->reduced_end : NULL, spare);
     }
     return chunks;
 }
@@ -480,8 +482,9 @@ rf_func *rf_generate(rf_algebra *algebra, const rf_stage *stage, rf_arena *lasti
     k.pass_count = count_passes(&k);
     k.kept = flatten(g, kept, RF_KEPT);
     flatten(g, stage->reduced, RF_REDUCED);
-    g->size = (rf_reduction_size){rf_stage_points(stage, kept),
-                                  rf_stage_points(stage, stage->reduced), stage->columns};
+    g->size =
+        (rf_reduction_size){rf_stage_points(stage, kept), rf_stage_points(stage, stage->reduced),
+                            stage->columns, stage->tiled};
     g->schedule = rf_schedule_for(g->target, g->size, stage->piece, workload_of(&k));
     g->index_type = index_type_for(g);
     assert(rf_on_cpu(g) || g->schedule.lanes <= RF_MAX_COPIES);

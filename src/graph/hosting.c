@@ -84,10 +84,14 @@ static rf_term *term_in_passing(rf_planner *p, const rf_node *node) {
 }
 
 static bool walks_rows(const rf_node *node) {
-    return node->kind == RF_NODE_PARTIAL &&
-           rf_reduction_is_wide(
-               &node->device->target,
-               rf_reduction_size_of(&node->inputs[0]->shape, node->as.reduction.axes));
+    if (node->kind != RF_NODE_PARTIAL) return false;
+    rf_reduction_size size = rf_reduction_size_of(&node->inputs[0]->shape, node->as.reduction.axes);
+    size.tiled = node->as.reduction.tiled;
+    return rf_reduction_is_wide(&node->device->target, size);
+}
+
+static int64_t columns_walked(const rf_node *node) {
+    return node->as.reduction.tiled ? RF_TILE_COLUMNS : 0;
 }
 
 // The stage's axes that an index into a reduction's input has on the axes that it reduces.
@@ -100,7 +104,8 @@ static unsigned axes_under(const rf_node *node, const rf_form *const *index) {
 
 static bool can_cross(const rf_stage *stage, unsigned rows, const rf_node *node) {
     bool along_rows = !stage->reduced || (stage->reduced == (rf_stage_all(stage) & ~rows) &&
-                                          !stage->columns && !stage->piece);
+                                          !stage->columns && stage->piece == columns_walked(node) &&
+                                          stage->tiled == node->as.reduction.tiled);
     return along_rows && stage->cross_outputs < MOST_CROSS_OUTPUTS &&
            (!stage->rows_walked || stage->rows_walked == node->as.reduction.piece);
 }
@@ -167,6 +172,8 @@ static void host_cross(rf_planner *p, rf_stage *stage, const rf_node *node,
     term->axes = stage->reduced = rf_stage_all(stage) & ~rows;
     stage->columns = false;
     stage->rows_walked = node->as.reduction.piece;
+    stage->piece = columns_walked(node);
+    stage->tiled = node->as.reduction.tiled;
     stage->cross_outputs++;
     RF_PUSH(p->arena, term->inputs, rf_term_at(p, stage, node->inputs[0], index, true));
     add_output(p, term, node,

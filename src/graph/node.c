@@ -270,7 +270,7 @@ static rf_status reduce_in_pieces(rf_node *x, rf_reduction reduction, rf_reducti
     return status;
 }
 
-rf_status rf_node_reduce(rf_node *x, rf_op op, unsigned axes, rf_node **out) {
+static rf_status reduce(rf_node *x, rf_op op, unsigned axes, bool is_component, rf_node **out) {
     rf_shape shape = x->shape;
     for (int a = 0; a < shape.rank; a++)
         if (axes >> a & 1) shape.dim[a] = 1;
@@ -279,9 +279,18 @@ rf_status rf_node_reduce(rf_node *x, rf_op op, unsigned axes, rf_node **out) {
                             (uint64_t[]){rf_reduction_identity(op, x->type), 0}, out);
     rf_reduction_size size = rf_reduction_size_of(&x->shape, axes);
     if (size.reduced == 1) return same(x, out);
-    rf_reduction reduction = {op, axes, rf_reduction_piece(&x->device->target, size)};
+    size.tiled = is_component && rf_reduction_suits_tiles(&x->device->target, size);
+    rf_reduction reduction = {op, axes, rf_reduction_piece(&x->device->target, size), size.tiled};
     if (reduction.piece) return reduce_in_pieces(x, reduction, size, &shape, out);
     return reduction_node(RF_NODE_REDUCE, x, &shape, reduction, out);
+}
+
+rf_status rf_node_reduce(rf_node *x, rf_op op, unsigned axes, rf_node **out) {
+    return reduce(x, op, axes, false, out);
+}
+
+rf_status rf_node_reduce_component(rf_node *x, rf_op op, unsigned axes, rf_node **out) {
+    return reduce(x, op, axes, true, out);
 }
 
 rf_shape rf_take_shape(const rf_shape *source, const rf_shape *indices, int axis) {

@@ -43,6 +43,7 @@ typedef struct {
     rf_op op;      // ADD, MUL, MIN or MAX.
     unsigned axes; // A bit for each.
     int64_t piece; // Of a PARTIAL: how many elements go into each result.
+    bool tiled;    // See rf_reduction_size.
 } rf_reduction;
 
 typedef struct rf_node rf_node;
@@ -147,6 +148,9 @@ rf_status rf_node_reshape(rf_node *x, const rf_shape *shape, rf_node **out);
 
 // x is not of a half type.
 rf_status rf_node_reduce(rf_node *x, rf_op op, unsigned axes, rf_node **out);
+
+// The same, for one of a few components of an array, such as x among x, y and z.
+rf_status rf_node_reduce_component(rf_node *x, rf_op op, unsigned axes, rf_node **out);
 
 // indices are int64. value and values broadcast to the window and to the shape of the take.
 rf_status rf_node_take(rf_node *x, rf_node *indices, int axis, rf_node **out);

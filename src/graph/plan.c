@@ -79,7 +79,8 @@ static void put_step(const rf_step *step) {
     case RF_NODE_UPDATE: put_window(node->as.window, node->inputs[0]->shape.rank); break;
     case RF_NODE_REDUCE:
     case RF_NODE_PARTIAL:
-        put(node->as.reduction.op << RF_MAX_RANK | node->as.reduction.axes);
+        put((2 * node->as.reduction.op + node->as.reduction.tiled) << RF_MAX_RANK |
+            node->as.reduction.axes);
         break;
     case RF_NODE_TAKE:
     case RF_NODE_SCATTER: put(node->as.axis); break;

@@ -13,6 +13,7 @@ enum {
     MOST_PIECES = 32768,
     WIDE = 1024,
     WIDEST_IN_REGISTERS = 8192,
+    TILE_ROWS = 128,
     STENCIL_ROWS = 2,
     TASK = 1 << 15, // Cheap elements that make a CPU task worth handing to another core.
     CHEAP = 8,
@@ -34,7 +35,7 @@ int rf_power_for(int64_t n, int limit) {
 static int dividing_lanes(int64_t extent, int lanes) { return (int)least(extent & -extent, lanes); }
 
 rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes) {
-    rf_reduction_size size = {1, 1, true};
+    rf_reduction_size size = {.kept = 1, .reduced = 1, .columns = true};
     for (int a = 0; a < shape->rank; a++) {
         bool reduced = axes >> a & 1;
         *(reduced ? &size.reduced : &size.kept) *= shape->dim[a];
@@ -43,9 +44,14 @@ rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes) {
     return size;
 }
 
+bool rf_reduction_suits_tiles(const rf_target *target, rf_reduction_size size) {
+    return !target->vector_bytes && least(size.kept, size.reduced) >= WIDE &&
+           greatest(size.kept, size.reduced) <= (int64_t)TILE_ROWS * MOST_PIECES;
+}
+
 bool rf_reduction_is_wide(const rf_target *target, rf_reduction_size size) {
-    return size.columns && size.kept >= WIDE && size.reduced >= WIDE &&
-           (target->vector_bytes || size.kept <= WIDEST_IN_REGISTERS);
+    return size.columns && least(size.kept, size.reduced) >= WIDE &&
+           (target->vector_bytes || size.tiled || size.kept <= WIDEST_IN_REGISTERS);
 }
 
 static rf_schedule gpu_map(int64_t count, rf_workload work) {
@@ -80,6 +86,7 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
         int64_t chunks = size.reduced / s.lanes;
         int64_t each = size.kept < target->units ? 1 : CHUNKS_IN_FLIGHT;
         int limit = size.reduced > LONGEST_ROW_ON_CHIP ? BLOCK : MOST_ROW_THREADS;
+        if (size.tiled) limit = target->warp;
         s.reduced_threads =
             rf_power_for(greatest(rf_divide_up(chunks, each), least(chunks, 8)), limit);
     }
@@ -91,6 +98,7 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
 static int64_t gpu_piece(const rf_target *target, rf_reduction_size size) {
     rf_schedule s = gpu_threads(target, size);
     int64_t step = (int64_t)s.reduced_threads * (size.columns ? 1 : s.lanes);
+    if (size.tiled) return size.columns ? TILE_ROWS : RF_TILE_COLUMNS;
     bool fills_device = s.blocks >= 4 * (int64_t)target->units;
     if (size.reduced <= (size.columns ? 8 * step * CHUNKS_IN_FLIGHT : LONGEST_ROW_ON_CHIP))
         return 0;
@@ -108,16 +116,16 @@ static int64_t gpu_piece(const rf_target *target, rf_reduction_size size) {
 static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size, int64_t piece,
                                  rf_workload work) {
     rf_schedule s = gpu_threads(target, size);
-    int64_t each =
-        rf_divide_up(size.reduced, (int64_t)s.reduced_threads * (size.columns ? 1 : s.lanes));
+    bool is_tile = size.tiled && !size.columns;
+    int64_t each = rf_divide_up(is_tile ? piece : size.reduced,
+                                (int64_t)s.reduced_threads * (size.columns ? 1 : s.lanes));
     bool costly = work.cost >= UNROLLED_COST;
     if (work.rows_walked) {
         s.kept_threads = 1;
         s.blocks = rf_divide_up(size.kept, work.rows_walked);
     }
-    s.on_chip = !piece && each <= (costly          ? 1
-                                   : work.revisits ? MOST_CHUNKS_ON_CHIP
-                                                   : CHUNKS_IN_FLIGHT);
+    int most = costly ? 1 : work.revisits ? MOST_CHUNKS_ON_CHIP : CHUNKS_IN_FLIGHT;
+    s.on_chip = is_tile ? !costly : !piece && each <= most;
     s.chunks = s.on_chip ? (int)each : costly ? 1 : CHUNKS_IN_FLIGHT;
     return s;
 }

@@ -10,6 +10,10 @@
 typedef struct {
     int64_t kept, reduced;
     bool columns; // The innermost axis is kept, so lanes run along the kept axis.
+
+    // A matrix too large for a block to keep totals for whole rows of several components. Its rows
+    // and its columns are both cut into pieces, so that one warp can reduce a tile both ways.
+    bool tiled;
 } rf_reduction_size;
 
 // What a kernel does at each point.
@@ -25,6 +29,7 @@ typedef struct {
 enum {
     RF_LOOP_COST = 1000, // A function costs at least this if it has a loop.
     RF_CPU_RUN = 64, // A CPU adds this many chunks, then adds that to the total, to limit rounding.
+    RF_TILE_COLUMNS = 512,
     RF_TINY_REDUCTION = 8 // Up to this many elements are summed in line, in any kernel.
 };
 
@@ -44,6 +49,8 @@ static inline int64_t rf_divide_up(int64_t a, int64_t b) { return (a + b - 1) / 
 int rf_power_for(int64_t n, int limit);
 
 rf_reduction_size rf_reduction_size_of(const rf_shape *shape, unsigned axes);
+
+bool rf_reduction_suits_tiles(const rf_target *target, rf_reduction_size size);
 
 // So many columns that each is summed by one thread, a piece at a time. A block that walks whole
 // rows, and reduces those as well, then gives the same bits.

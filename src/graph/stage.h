@@ -51,7 +51,7 @@ struct rf_stage {
     int64_t extents[RF_MAX_AXES]; // None is 1.
     const rf_form *axes[RF_MAX_AXES];
     unsigned reduced; // A bit for each axis.
-    bool columns;
+    bool columns, tiled;
     int64_t piece;
     int64_t rows_walked; // By each block, if columns are reduced in the same loop as rows.
     int cross_outputs;

@@ -235,7 +235,7 @@ TEST(rows_and_columns_are_reduced_in_one_loop) {
 
 TEST(forces_need_no_array_of_pairs) {
     RF_SCOPE;
-    const int n = device_is_imitated() ? 260 : 1028;
+    const int n = 1028;
     rf_array p = sawtooth(RF_F64, RF_SHAPE(n, 3), 3 * n);
     rf_watch(p);
     rf_array apart = rf_sub(rf_slice(p, ":, None"), rf_slice(p, "None"));
