@@ -1,6 +1,7 @@
 // The workloads, as a user would write them, each with its reference. peers/ has the same
 // arithmetic.
 #include "gradients.h"
+#include "lorenz.h"
 
 #include <complex.h>
 #include <math.h>
@@ -153,31 +154,11 @@ static void mandelbrot_reference(const bench_data *data, bench_check *check) {
 // clang-format off
 RF_CODE(
     enum { LORENZ_STEPS = 1000 };
-    typedef struct { rf_elem x, y, z; } point;
-
-    static point slope(point u, rf_elem rho) {
-        const rf_elem beta = 8.0 / 3;
-        return (point){10 * (u.y - u.x), u.x * (rho - u.z) - u.y, u.x * u.y - beta * u.z};
-    }
-
-    static point along(point u, rf_elem time, point v) {
-        return (point){u.x + time * v.x, u.y + time * v.y, u.z + time * v.z};
-    }
-
-    static point trajectory(point u, rf_elem rho) {
-        const rf_elem h = 0.001;
-        for (int step = 0; step < LORENZ_STEPS; step++) {
-            point k1 = slope(u, rho), k2 = slope(along(u, h / 2, k1), rho);
-            point k3 = slope(along(u, h / 2, k2), rho), k4 = slope(along(u, h, k3), rho);
-            u = along(u, h / 6, along(along(along(k1, 2, k2), 2, k3), 1, k4));
-        }
-        return u;
-    }
 
     static void solve_lorenz(int n, const rf_elem rho[n], const rf_elem x0[n], const rf_elem y0[n],
                              const rf_elem z0[n], rf_elem x[n], rf_elem y[n], rf_elem z[n]) {
         RF_PARALLEL for (int i = 0; i < n; i++) {
-            point u = trajectory((point){x0[i], y0[i], z0[i]}, rho[i]);
+            point u = trajectory((point){x0[i], y0[i], z0[i]}, rho[i], LORENZ_STEPS);
             x[i] = u.x, y[i] = u.y, z[i] = u.z;
         }
     }
@@ -201,7 +182,7 @@ static void lorenz_reference(const bench_data *data, bench_check *check) {
                 bench_expect_finite(check);
                 continue;
             }
-            point u = trajectory((point){in[1][i], in[2][i], in[3][i]}, in[0][i]);
+            point u = trajectory((point){in[1][i], in[2][i], in[3][i]}, in[0][i], LORENZ_STEPS);
             bench_expect(check, k == 0 ? u.x : k == 1 ? u.y : u.z);
         }
     }

@@ -92,4 +92,6 @@ typedef struct {
 // tells places, on no name. Gives the bytes of rf_scratch that it needs.
 int64_t rf_emit(rf_text *source, const rf_dialect *dialect, const rf_func *kernel);
 
+void rf_emit_line_directive(rf_text *source, int line, const char *file); // Also a job.
+
 #endif

@@ -25,17 +25,19 @@ const char *rf_format(rf_printer *p, const char *format, ...) {
     return text;
 }
 
-// Every line needs its own, or the compiler would count on from the last.
-static void print_directive(rf_printer *p) {
-    rf_text_printf(&p->text, "#line %d \"", p->place->line);
-    for (const unsigned char *c = (const unsigned char *)p->place->file; *c; c++)
-        rf_text_printf(&p->text, *c < ' ' || strchr("\"\\?", *c) ? "\\%03o" : "%c", *c);
-    rf_text_puts(&p->text, "\"\n");
+// NVRTC copies the name into PTX with no escapes, so whatever would need one is replaced.
+void rf_emit_line_directive(rf_text *source, int line, const char *file) {
+    rf_text_printf(source, "#line %d \"", line);
+    for (const char *c = file; *c; c++)
+        rf_text_put(source, (unsigned char)*c < ' ' || *c == '"' || *c == '\\' ? "_" : c, 1);
+    rf_text_puts(source, "\"\n");
 }
 
+// Every line needs a directive of its own, or the compiler would count on from the last.
 static void tell_place(rf_printer *p, int indent) {
     if (!p->place) return;
-    if (p->dialect->places == RF_PLACES_AS_DIRECTIVES) print_directive(p);
+    if (p->dialect->places == RF_PLACES_AS_DIRECTIVES)
+        rf_emit_line_directive(&p->text, p->place->line, p->place->file);
     if (p->dialect->places != RF_PLACES_AS_COMMENTS || p->place == p->told) return;
     const char *statement = p->place->statement ? p->place->statement : "";
     rf_text_printf(&p->text, "%*s// %d: %.*s\n", indent, "", p->place->line,

@@ -6,24 +6,25 @@
 
 #include "base/file.h"
 
-enum { WINDOW = 1024 }; // Tokens of each that are compared at a time.
+enum { MOST_PAIRS = 1 << 25 }; // Enough for a block of a thousand lines.
 
-// Tokens match only at equal depths of brackets, so that none is taken for one in an expansion.
+// Only tokens outside round and square brackets count, since statements start with those, and they
+// match only inside equally many braces. So few can be taken for one in an expansion.
 typedef struct {
-    const rf_token *at;
-    int *depths, count;
-} run;
+    const rf_token *token;
+    int braces;
+} landmark;
+typedef RF_LIST(landmark) landmarks;
 
 // As far as the bracket that closes around them, if any.
-static run run_from(rf_arena *arena, const rf_token *first) {
-    RF_LIST(int) depths = {0};
-    for (int depth = 0; first[depths.count].kind != RF_TOKEN_END;) {
-        const rf_token *token = &first[depths.count];
-        depth += rf_token_among(token, "( [ {") - rf_token_among(token, ") ] }");
-        if (depth < 0) break;
-        RF_PUSH(arena, depths, depth);
+static landmarks landmarks_from(rf_arena *arena, const rf_token *token) {
+    landmarks found = {0};
+    for (int braces = 0; token->kind != RF_TOKEN_END && !rf_token_is(token, ")");) {
+        braces += rf_token_is(token, "{") - rf_token_is(token, "}");
+        RF_PUSH(arena, found, (landmark){token, braces});
+        token = rf_token_among(token, "( [") ? rf_token_skip(token) : token + 1;
     }
-    return (run){first, depths.at, depths.count};
+    return found;
 }
 
 static const rf_token *find_block(rf_arena *arena, const rf_origin *origin) {
@@ -41,42 +42,30 @@ static const rf_token *find_block(rf_arena *arena, const rf_origin *origin) {
     return block;
 }
 
-typedef struct {
-    run text, file;
-    int i, j, matches;              // How far each has been read.
-    uint16_t (*common)[WINDOW + 1]; // The subsequence's length from so much further on in each.
-    int *lines;                     // For each token of the text.
-} comparison;
-
-static bool match(const comparison *c, int i, int j) {
-    return c->text.depths[i] == c->file.depths[j] &&
-           rf_tokens_match(&c->text.at[i], &c->file.at[j]);
+static bool match(landmark a, landmark b) {
+    return a.braces == b.braces && rf_tokens_match(a.token, b.token);
 }
 
-static int window(int left) { return left < WINDOW ? left : WINDOW; }
-
-// Only its first half is trusted, since the rest may have better partners beyond it.
-static void compare_window(comparison *c) {
-    int rows = window(c->text.count - c->i), columns = window(c->file.count - c->j);
-    for (int i = rows; i >= 0; i--) {
-        for (int j = columns; j >= 0; j--) {
-            int length = 0;
-            if (i < rows && j < columns && match(c, c->i + i, c->j + j))
-                length = c->common[i + 1][j + 1] + 1;
-            else if (i < rows && j < columns)
-                length = c->common[i + 1][j] > c->common[i][j + 1] ? c->common[i + 1][j]
-                                                                   : c->common[i][j + 1];
-            c->common[i][j] = (uint16_t)length;
+// A line for each of the text's; NULL if the file has been edited since, or is another.
+static int *align(rf_arena *arena, landmarks text, landmarks file) {
+    // The length of the subsequence from each pair of positions on.
+    uint16_t(*common)[file.count + 1] = rf_alloc(arena, (size_t)text.count + 1, sizeof *common);
+    for (int i = text.count - 1; i >= 0; i--) {
+        for (int j = file.count - 1; j >= 0; j--) {
+            uint16_t longer =
+                common[i + 1][j] > common[i][j + 1] ? common[i + 1][j] : common[i][j + 1];
+            common[i][j] = match(text.at[i], file.at[j]) ? common[i + 1][j + 1] + 1 : longer;
         }
     }
-    for (int i = 0, j = 0; i < rows && i < WINDOW / 2 && j < WINDOW / 2;) {
-        bool matched = j < columns && match(c, c->i, c->j);
-        if (matched || j == columns || c->common[i + 1][j] >= c->common[i][j + 1])
-            c->lines[c->i++] = c->file.at[c->j].line, i++;
-        else
-            c->j++, j++;
-        c->matches += matched, c->j += matched, j += matched;
+    if (!text.count || !file.count || 2 * common[0][0] <= file.count) return NULL;
+    int *lines = RF_NEW(arena, int, (size_t)text.count);
+    for (int i = 0, j = 0; i < text.count; i++) {
+        while (j < file.count && !match(text.at[i], file.at[j]) && common[i + 1][j] < common[i][j])
+            j++;
+        lines[i] = file.at[j < file.count ? j : j - 1].token->line;
+        j += j < file.count && match(text.at[i], file.at[j]);
     }
+    return lines;
 }
 
 typedef struct {
@@ -88,23 +77,22 @@ static void restore(void *context) {
     restoration *r = context;
     const rf_token *block = find_block(r->arena, &r->origin);
     if (!block) return;
-    comparison c = {run_from(r->arena, rf_tokenize(r->arena, &r->origin)),
-                    run_from(r->arena, block),
-                    .common = rf_alloc(r->arena, WINDOW + 1, sizeof *c.common)};
-    c.lines = RF_NEW(r->arena, int, (size_t)c.text.count);
-    while (c.i < c.text.count) compare_window(&c);
-    if (2 * c.matches <= c.file.count) return; // It has been edited since, or is another file.
+    landmarks text = landmarks_from(r->arena, rf_tokenize(r->arena, &r->origin));
+    landmarks file = landmarks_from(r->arena, block);
+    const int *lines =
+        (int64_t)text.count * file.count > MOST_PAIRS ? NULL : align(r->arena, text, file);
+    if (!lines) return;
 
-    rf_text text = {.arena = r->arena};
-    int line = c.lines[0], copied = 0;
-    for (int i = 0; i < c.text.count; i++) {
-        rf_text_put(&text, r->origin.text + copied, (size_t)(c.text.at[i].offset - copied));
-        copied = c.text.at[i].offset;
-        for (; line < c.lines[i]; line++) rf_text_puts(&text, "\n");
+    rf_text broken = {.arena = r->arena};
+    int line = lines[0], copied = 0;
+    for (int i = 0; i < text.count; i++) {
+        rf_text_put(&broken, r->origin.text + copied, (size_t)(text.at[i].token->offset - copied));
+        copied = text.at[i].token->offset;
+        for (; line < lines[i]; line++) rf_text_puts(&broken, "\n");
     }
-    rf_text_puts(&text, r->origin.text + copied);
-    r->origin.text = text.data;
-    r->origin.line = c.lines[0];
+    rf_text_puts(&broken, r->origin.text + copied);
+    r->origin.text = broken.data;
+    r->origin.line = lines[0];
 }
 
 rf_origin rf_restore_lines(rf_arena *arena, rf_origin origin) {

@@ -102,18 +102,24 @@ static rf_grid_kernel mapped(rf_arena *arena, const rf_func *func) {
     return (rf_grid_kernel){.func = rf_ir_finish(&b), .is_loop = true};
 }
 
-// Enough that the kernel is shaped as it is for large problems.
-static void give_threads(const rf_instr *instr, void *threads) {
-    static const int64_t plenty[] = {1 << 16, 1 << 8, 1 << 6};
-    if (instr->op < RF_OP_THREAD_ID || instr->op > RF_OP_GLOBAL_COUNT) return;
-    memcpy(threads, plenty, (instr->bits + 1) * sizeof *plenty);
+static void note_axis(const rf_instr *instr, void *context) {
+    int *axes = context;
+    if (rf_is_position(instr) && (int)instr->bits >= *axes) *axes = (int)instr->bits + 1;
+}
+
+int rf_axes_used(const rf_func *kernel) {
+    int axes = 0;
+    rf_ir_walk(&kernel->body, note_axis, &axes);
+    return axes;
 }
 
 static const rf_func *shaped(inspection *s, const rf_exhibit *exhibit, const rf_target *target) {
     rf_grid_kernel kernel =
         s->is_scalar ? mapped(&s->arena, exhibit->kernel.func) : exhibit->kernel;
     rf_thread_grid grid = {.threads = {1, 1, 1}};
-    rf_ir_walk(&kernel.func->body, give_threads, grid.threads);
+    static const int64_t plenty[] = {1 << 16, 1 << 8,
+                                     1 << 6}; // To be shaped as large problems are.
+    memcpy(grid.threads, plenty, (size_t)rf_axes_used(kernel.func) * sizeof *plenty);
     const int *block = s->options.block;
     if (rf_needs_grid(s->routine->info->func) && (block[0] || block[1] || block[2]))
         for (int axis = 0; axis < 3; axis++) grid.block[axis] = block[axis] ? block[axis] : 1;
@@ -155,13 +161,12 @@ static void show_gpu(inspection *s, const rf_exhibit *exhibit, bool as_ptx) {
     rf_nvrtc_findings found;
     rf_status status = rf_nvrtc_examine(&s->arena, s->options.capability, source.data, &found);
     if (status == RF_OK) {
-        rf_text_printf(&s->text,
-                       "// On sm_%d, in blocks of %d threads: %d registers, %d bytes of spill "
-                       "stores, %d bytes of spill loads,\n"
-                       "// %d bytes of stack, %lld bytes of shared memory.\n",
-                       s->options.capability, func->block_threads, found.registers,
-                       found.spill_stores, found.spill_loads, found.stack_bytes,
-                       (long long)rf_shared_bytes(func));
+        rf_text_printf(
+            &s->text,
+            "// On sm_%d, in blocks of %d threads: %d registers\n"
+            "// Bytes: %d of spill stores, %d of spill loads, %d of stack, %lld of shared memory\n",
+            s->options.capability, func->block_threads, found.registers, found.spill_stores,
+            found.spill_loads, found.stack_bytes, (long long)rf_shared_bytes(func));
     } else if (as_ptx || status != RF_ERR_DEVICE) {
         rf_abandon(status);
     } else {

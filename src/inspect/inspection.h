@@ -12,6 +12,12 @@ typedef struct {
     const char **param_names; // The user's, or NULL for a value that the host works out.
 } rf_exhibit;
 
+static inline bool rf_is_position(const rf_instr *instr) {
+    return instr->op >= RF_OP_THREAD_ID && instr->op <= RF_OP_GLOBAL_COUNT;
+}
+
+int rf_axes_used(const rf_func *kernel); // One more than the last axis that it asks about.
+
 // Warns of each statement that computes in double, if the program's data is narrower.
 void rf_warn_of_doubles(rf_arena *arena, const rf_program_info *program, int count,
                         const rf_exhibit *exhibits);

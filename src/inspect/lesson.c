@@ -9,6 +9,7 @@
 #include "inspect/notation.h"
 #include "passes/derive.h"
 #include "passes/flow.h"
+#include "passes/passes.h"
 
 static const char DOT[] = "\u0307", BAR[] = "\u0304"; // Over the character before.
 
@@ -35,6 +36,10 @@ static const char *accented(rf_arena *arena, const char *name, const char *accen
     rf_text text = {.arena = arena};
     rf_text_printf(&text, "%.*s%s%s", first, name, accent, name + first);
     return text.data;
+}
+
+static bool is_zero(const rf_instr *value) {
+    return rf_ir_is_const(value) && rf_scalar_to_double(value->type, value->bits) == 0;
 }
 
 // ---- Dyeing
@@ -69,6 +74,8 @@ static bool dye_step(rf_copier *c, const rf_instr *instr) {
     rf_instr **value = &c->values[instr->id];
     if (instr->body[0]) {
         dye_construct(c, instr);
+    } else if (instr->op == RF_OP_FMA && is_zero(instr->args[2])) { // A term of a sum.
+        *value = dye(c, rf_ir_apply(c->b, RF_OP_MUL, rf_copied_args(c, instr)), NULL);
     } else if (instr->op == RF_OP_FMA) { // Two steps, as it was written.
         rf_instr **x = rf_copied_args(c, instr);
         *value =
@@ -106,11 +113,12 @@ typedef struct {
     rf_legend legend;
 } reading;
 
-static void read_dye(const rf_instr *instr, void *context) {
+static void name_value(const rf_instr *instr, void *context) {
     reading *r = context;
     const lesson *l = r->lesson;
-    bool is_link =
-        instr->op == RF_OP_CHAIN && rf_ir_is_const(instr->args[2]) && !instr->args[2]->bits;
+    static const char *const ids[] = {"i", "j", "k"};
+    if (instr->op == RF_OP_GLOBAL_ID) r->legend.values[instr->id] = ids[instr->bits];
+    bool is_link = instr->op == RF_OP_CHAIN && is_zero(instr->args[2]);
     for (int i = 0; i < 2 && (is_link || instr->op == RF_OP_MUL); i++) {
         const rf_instr *factor = instr->args[i];
         int position = (int)factor->bits;
@@ -137,8 +145,26 @@ static const char *object_name(const reading *r, const rf_func *func, int id) {
 
 static const char *result_name(const lesson *l, int position) {
     const rf_grid_kernel *kernel = &l->exhibit->kernel;
-    const char *stem = kernel->is_loop ? "term" : "result";
+    bool has_y = false;
+    for (int i = 0; i < l->names.count; i++) has_y |= l->names.at[i][0] == 'y';
+    const char *stem = kernel->is_loop ? "term" : has_y ? "out" : "y";
     return kernel->func->result_count > 1 ? numbered(l->arena, stem, position + 1) : stem;
+}
+
+// An adjoint allows for threads along every axis, which the primal may never look at.
+static bool drop_unused_axis(rf_copier *c, const rf_instr *instr) {
+    if (!rf_is_position(instr) || (int)instr->bits < *(const int *)c->context) return false;
+    bool counts = instr->op == RF_OP_BLOCK_DIM || instr->op == RF_OP_BLOCK_COUNT ||
+                  instr->op == RF_OP_GLOBAL_COUNT;
+    c->values[instr->id] = rf_ir_int(c->b, instr->type, counts);
+    return true;
+}
+
+static rf_bound_kernel tidied(const lesson *l, rf_bound_kernel part) {
+    int axes = rf_axes_used(l->exhibit->kernel.func);
+    part.kernel.func =
+        rf_simplify(l->arena, rf_rewrite(l->arena, part.kernel.func, drop_unused_axis, &axes));
+    return part;
 }
 
 // Without roles it is the primal.
@@ -154,7 +180,7 @@ static void print_part(rf_text *text, const lesson *l, rf_bound_kernel part, con
     bool backwards = accent == BAR;
     for (int i = 0; i < func->body.params.count; i++) {
         const char **name = &r.legend.values[func->body.params.at[i]->id];
-        int of = i < l->names.count ? i : part.params[i].index;
+        int of = part.params ? part.params[i].index : i;
         if (i < l->names.count)
             *name = i < l->own_params ? l->names.at[i] : "1";
         else
@@ -166,7 +192,7 @@ static void print_part(rf_text *text, const lesson *l, rf_bound_kernel part, con
             accented(arena, backwards ? l->names.at[of] : result_name(l, of), accent);
     }
     for (int i = 0; i < func->objects.count; i++) r.legend.objects[i] = object_name(&r, func, i);
-    rf_ir_walk(&func->body, read_dye, &r);
+    rf_ir_walk(&func->body, name_value, &r);
     rf_print_notation(text, func, &r.legend);
 }
 
@@ -189,7 +215,7 @@ static bool mark_all(const lesson *l, const rf_grid_kernel *kernel, rf_kernel_ac
         varies |= inputs[i] = rf_is_float(func->objects.at[i]->type);
         matters |= outputs[i] = inputs[i] && func->objects.at[i]->written;
     }
-    *out = (rf_kernel_activity){params, inputs, results, outputs};
+    *out = (rf_kernel_activity){params, inputs, results, outputs, .is_for_show = true};
     return varies && matters;
 }
 
@@ -209,5 +235,5 @@ void rf_print_lesson(rf_text *text, const rf_exhibit *exhibit) {
     print_part(text, &l, rf_kernel_tangent(l.arena, &kernel, activity).main, DOT);
     rf_text_printf(
         text, "\nAdjoint, by reverse mode (v%s is how fast the outputs move as v does):\n", BAR);
-    print_part(text, &l, rf_kernel_adjoint(l.arena, &kernel, activity).main, BAR);
+    print_part(text, &l, tidied(&l, rf_kernel_adjoint(l.arena, &kernel, activity).main), BAR);
 }

@@ -1,12 +1,12 @@
 #include "inspect/notation.h"
 
-#include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "base/decimal.h"
+#include "inspect/inspection.h"
 #include "passes/flow.h"
 
 enum { LONGEST_INLINED = 60 }; // In bytes.
@@ -98,20 +98,19 @@ static term call(writer *w, const rf_instr *instr) {
     if (instr->object)
         operands = format(w, "%s, %s", element(w, instr),
                           listed(w, instr->arg_count - 1, instr->args + 1));
-    if (instr->op >= RF_OP_THREAD_ID && instr->op <= RF_OP_GLOBAL_COUNT)
-        operands = format(w, "%d", (int)instr->bits);
+    if (rf_is_position(instr)) operands = format(w, "%d", (int)instr->bits);
     return (term){format(w, "%s(%s)", name, operands), ATOM};
 }
 
 static term expression(writer *w, const rf_instr *instr) {
-    term x[3];
+    term x[3] = {{"", ATOM}, {"", ATOM}, {"", ATOM}};
     for (int i = 0; i < instr->arg_count && i < 3; i++) x[i] = term_of(w, instr->args[i]);
     const char *symbol = rf_ops[instr->op].symbol;
     switch (instr->op) {
     case RF_OP_LOAD: return (term){element(w, instr), ATOM};
     case RF_OP_FMA:
     case RF_OP_CHAIN: {
-        term product = infix(w, x[0], "*", x[1]);
+        term product = strcmp(x[1].text, "1") == 0 ? x[0] : infix(w, x[0], "*", x[1]);
         return strcmp(x[2].text, "0") == 0 ? product : infix(w, x[2], "+", product);
     }
     case RF_OP_SELECT:
@@ -169,11 +168,18 @@ static const char *give_name(writer *w, const rf_instr *value, const rf_region *
 
 // ---- Statements
 
+// The load in `x[i] = x[i] + y`, where nothing comes between.
+static bool is_updated(const rf_instr *load) {
+    const rf_instr *sum = load->next, *store = sum->next;
+    return sum->op == RF_OP_ADD && sum->args[0] == load && store->op == RF_OP_STORE &&
+           store->args[1] == sum;
+}
+
 static void write_value(writer *w, const rf_instr *instr) {
     const rf_instr *passed = passed_by(w, instr);
     term value = passed ? term_of(w, passed) : expression(w, instr);
     bool acts = rf_ops[instr->op].effect == RF_WRITES;
-    bool may_move = !acts && !(instr->object && instr->object->written);
+    bool may_move = !acts && !(instr->object && instr->object->written && !is_updated(instr));
     bool is_brief = w->uses[instr->id] < 2
                         ? strlen(value.text) <= LONGEST_INLINED
                         : passed && !strchr(value.text, '[') && value.binds == ATOM;
@@ -259,6 +265,7 @@ static void write_construct(writer *w, const rf_instr *construct) {
 }
 
 static void write_region(writer *w, const rf_region *region) {
+    size_t before = w->text->length;
     w->depth++;
     RF_EACH_INSTR (instr, region) {
         if (rf_ops[instr->op].effect == RF_JUMPS)
@@ -270,6 +277,7 @@ static void write_region(writer *w, const rf_region *region) {
         else
             write_value(w, instr);
     }
+    if (w->text->length == before) LINE(w, "pass");
     w->depth--;
 }
 

@@ -28,6 +28,10 @@ rf_func *rf_adjoint(rf_arena *arena, const rf_func *func, const bool *active);
 typedef struct {
     const bool *params, *inputs;   // What varies: params, and the initial contents of globals.
     const bool *results, *outputs; // What matters: results, and the final contents of globals.
+
+    // The adjoint is only to be read, never run: its tapes count as endless, and need no
+    // checkpoints.
+    bool is_for_show;
 } rf_kernel_activity;
 
 // What a global, param or result of a derivative stands for.

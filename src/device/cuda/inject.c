@@ -1,6 +1,7 @@
 // inject.c: a user's own CUDA C or PTX becomes a function, once its parameters are known to be
 // those of the C prototype. The driver would take any others on trust.
 #include "device/cuda/gpu.h"
+#include "emit/emit.h"
 #include "front/token.h"
 
 #include <stdlib.h>
@@ -47,13 +48,15 @@ static void compile_cuda(void *context) {
     preparation *p = context;
     const rf_injection *code = p->code;
     rf_text source = {.arena = &p->arena};
+    rf_text_printf(&source, "typedef %s rf_elem;\n", cuda_type(code->elem));
+    rf_emit_line_directive(&source, 1, code->path);
     rf_text_printf(&source,
-                   "typedef %s rf_elem;\n#line 1\n%s\n\n#line 1 \"RF_INJECT\"\n%s"
+                   "%s\n\n#line 1 \"RF_INJECT\"\n%s"
                    "static_assert(rf_same<decltype(rf_parameters_of(%s)),\n"
                    "    decltype(rf_parameters_of((void (*)(%s))0))>::is,\n"
                    "    \"%s must have the parameters of the C prototype: (%s)\");\n",
-                   cuda_type(code->elem), code->source, rf_source_device_prototype, code->entry,
-                   prototype(p), code->entry, prototype(p));
+                   code->source, rf_source_device_prototype, code->entry, prototype(p), code->entry,
+                   prototype(p));
     rf_must(rf_nvrtc_compile_file(&p->gpu->compiler, source.data, code->path, &p->compiled));
 }
 

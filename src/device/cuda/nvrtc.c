@@ -35,11 +35,15 @@ rf_nvrtc_command rf_nvrtc_remedy(int major) {
     return command;
 }
 
+static const char *toolkit_folder(void) {
+    const char *folder = rf_setting("CUDA_PATH");
+    return folder ? folder : "/usr/local/cuda";
+}
+
 static bool locate(int major, char path[PATH_MAX]) {
     char name[32], toolkit[PATH_MAX], versioned[48];
-    const char *root = rf_setting("CUDA_PATH");
     (void)snprintf(name, sizeof name, "libnvrtc.so.%d", major);
-    (void)snprintf(toolkit, sizeof toolkit, "%s/lib64", root ? root : "/usr/local/cuda");
+    (void)snprintf(toolkit, sizeof toolkit, "%s/lib64", toolkit_folder());
     (void)snprintf(versioned, sizeof versioned, "/usr/local/cuda-%d/lib64", major);
     return rf_library_locate(name, (const char *const[]){toolkit, versioned, NULL}, path);
 }
@@ -186,15 +190,16 @@ rf_status rf_nvrtc_compile(rf_nvrtc *nvrtc, const char *source, rf_binary *out) 
 rf_status rf_nvrtc_compile_file(rf_nvrtc *nvrtc, const char *source, const char *path,
                                 rf_binary *out) {
     RF_TRY(load(nvrtc));
-    char headers[PATH_MAX + 16];
-    (void)snprintf(headers, sizeof headers, "-I%.*s/../include",
+    char beside[PATH_MAX + 16], toolkit[PATH_MAX + 16];
+    (void)snprintf(beside, sizeof beside, "-I%.*s/../include",
                    (int)(strrchr(nvrtc->path, '/') - nvrtc->path), nvrtc->path);
-    return compile(nvrtc, (request){source, path, {headers}, 1, .code = out});
+    (void)snprintf(toolkit, sizeof toolkit, "-I%s/include", toolkit_folder());
+    return compile(nvrtc, (request){source, path, {beside, toolkit}, 2, .code = out});
 }
 
 // ptxas says "Used 10 registers" and "0 bytes spill stores".
 static int number_before(const char *log, const char *words) {
-    const char *at = strstr(log, words);
+    const char *at = log ? strstr(log, words) : NULL;
     if (!at) return 0;
     while (at > log && at[-1] >= '0' && at[-1] <= '9') at--;
     return (int)strtol(at, NULL, 10);

@@ -79,6 +79,7 @@ rf_kernel_derivative rf_kernel_adjoint(rf_arena *arena, const rf_grid_kernel *ke
                      .stable = rf_stable_objects(arena, &log, replay),
                      .cotangents = RF_NEW(arena, rf_instr *, (size_t)replay->value_count),
                      .taped = RF_NEW(arena, rf_taped_load, (size_t)replay->value_count)};
+    r.is_for_show = activity.is_for_show;
     r.c.rewrite = rf_rerun;
     r.c.context = &r;
     r.analyst = rf_analyst_new(arena, replay, r.active);

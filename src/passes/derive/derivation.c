@@ -70,10 +70,8 @@ rf_bound_kernel rf_derivation_finish(rf_derivation *f, rf_op combine) {
     rf_ir_walk(&func->body, check_order, NULL);
     rf_op *combines = RF_NEW(arena, rf_op, (size_t)func->result_count);
     for (int i = 0; i < func->result_count; i++) combines[i] = combine;
-    rf_bound_kernel bound = {*f->primal, f->globals.at, f->params.at, f->results.at};
-    bound.kernel.func = func;
-    bound.kernel.combine = combines;
-    return bound;
+    rf_grid_kernel kernel = {.func = func, .combine = combines, .is_loop = f->primal->is_loop};
+    return (rf_bound_kernel){kernel, f->globals.at, f->params.at, f->results.at};
 }
 
 void rf_check_combines(const rf_grid_kernel *kernel, const bool *results) {

@@ -51,7 +51,6 @@ rf_grid_kernel rf_spill_results(rf_arena *arena, const rf_grid_kernel *kernel) {
     c.rewrite = spill;
     c.context = arrays;
     rf_copy_region(&c, &func->body);
-    rf_grid_kernel spilled = *kernel;
-    spilled.func = rf_ir_finish(&b);
-    return spilled;
+    return (rf_grid_kernel){
+        .func = rf_ir_finish(&b), .combine = kernel->combine, .is_loop = kernel->is_loop};
 }

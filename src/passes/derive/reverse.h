@@ -32,6 +32,7 @@ typedef struct {
     rf_taped_load *taped;  // By id.
     int64_t tape_bytes;    // Given to loops so far.
     bool recomputing;      // The first run, which alone may FAIL, is over.
+    bool is_for_show;      // See derive.h.
 } rf_reverser;
 
 // What the bodies of a construct touch outside themselves.

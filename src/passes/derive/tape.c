@@ -147,6 +147,7 @@ static rf_tape *plan(rf_reverser *r, const rf_instr *loop, rf_reach reach) {
             RF_PUSH(b->arena, t->written, reach.arrays.at[i]);
     find_state(r, t);
     choose_sizes(r, t);
+    if (r->is_for_show && t->chunked) t->chunked = false, t->rows = MOST_ROWS_IN_CHUNK;
     allocate(b, t, &t->tape, t->rows, "tape");
     t->load_columns = new_columns(b, t->loads, t->rows, "tape");
     if (!t->chunked) return t;
