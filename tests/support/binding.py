@@ -103,6 +103,10 @@ def argument(x):
     return Argument(5 if isinstance(x, float) else 6, *parts)
 
 
+def table_argument(table):
+    return Argument(7, table.id)
+
+
 def index_text(index):
     def text(item):
         if not isinstance(item, slice):
