@@ -65,8 +65,7 @@ rf_number rf_number_apply(rf_builder *b, rf_op op, const rf_number *args) {
 }
 
 rf_instr *rf_real_apply(rf_builder *b, rf_op op, rf_instr *x, rf_instr *y) {
-    assert(rf_ops[op].arity == 2);
-    return rf_number_apply(b, op, (rf_number[]){{x->type, {x}}, {y->type, {y}}}).part[0];
+    return rf_number_apply(b, op, (rf_number[3]){{x->type, {x}}, {y->type, {y}}}).part[0];
 }
 
 rf_instr *rf_bits_of(rf_builder *b, rf_instr *x) {

@@ -1,4 +1,5 @@
 // A CPU's task is loops over a tile, with neighbours along x in the lanes of vectors.
+#include <assert.h>
 #include <string.h>
 
 #include "ir/number.h"
@@ -135,6 +136,7 @@ static void split_thread(block_runner *r) {
         varying[first_position + 3 * RF_AT_THREAD + axis] =
             varying[first_position + 3 * RF_AT_GLOBAL + axis] = true;
     r->split = rf_split(f, varying, r->rows * r->row_slots);
+    assert(r->split.phases.at);
 
     rf_instr **args = RF_NEW(arena, rf_instr *, (size_t)r->split.phases.at[0]->body.params.count);
     f->args = memcpy(args, f->args, (size_t)params * sizeof(rf_instr *));
