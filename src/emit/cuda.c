@@ -11,6 +11,7 @@ static const rf_spelling arithmetic[] = {
     {RF_OP_MIN, F32, .text = "rf_least($0, $1)"},
     {RF_OP_MAX, F32, .text = "rf_greatest($0, $1)"},
     {RF_OP_RSQRT, RF_TYPES_REAL, .text = "$f($0)"},
+    {RF_OP_HYPOT, F64, .text = "rf_hypot($0, $1)"},
     {RF_OP_MULHI, U32, .text = "__umulhi($0, $1)"},
     {RF_OP_MULHI, U64, .text = "__umul64hi($0, $1)"},
     {RF_OP_CLZ, U32, .text = "(u32)__clz($0)"},

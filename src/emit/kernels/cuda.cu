@@ -43,6 +43,12 @@ template <class Vector> RF_HELPER void rf_store(void *address, Vector value) {
     *(typename Vector::word *)address = rf_bitcast<typename Vector::word, Vector>(value);
 }
 
+// rf_hypot: CUDA's own overflows for the largest double, however small the other side is.
+RF_HELPER f64 rf_hypot(f64 a, f64 b) {
+    f64 longer = fmax(fabs(a), fabs(b));
+    return fmin(fabs(a), fabs(b)) < longer * 0x1p-27 ? longer : hypot(a, b);
+}
+
 // rf_least: NaN if either is.
 RF_HELPER f32 rf_least(f32 a, f32 b) {
 #if __CUDA_ARCH__ >= 800
