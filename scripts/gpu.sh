@@ -78,10 +78,10 @@ run_tests() {
         tail -n 30
 }
 
-# The tests provoke errors of the driver's interface on purpose.
+# The tests provoke errors of the driver's interface on purpose. The pool would hide overruns.
 run_sanitized() {
     local options='--error-exitcode=1;--report-api-errors=no;--require-cuda-init=no'
-    run_tests gpu "compute-sanitizer;--tool=$1;$options"
+    RAFTER_POOL_MB=0 run_tests gpu "compute-sanitizer;--tool=$1;$options"
 }
 
 examples() { compile '' bench_contest && "$build/bench/contest" | tee "$logs/examples.log"; }
