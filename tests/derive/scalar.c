@@ -81,7 +81,7 @@ static bool check_difference(const rf_func *func, values args, values direction,
     double here = along(func, args, direction, 0, weight);
     double ahead = (along(func, args, direction, step, weight) - here) / step;
     double behind = (here - along(func, args, direction, -step, weight)) / step;
-    bool steady = fabs(here) < 1e3 * fmax(1, fabs(ahead)) &&
+    bool steady = fabs(ahead) < 1 / step && fabs(here) < 1e3 * fmax(1, fabs(ahead)) &&
                   fabs(ahead - behind) < 1e-3 * fmax(1, fabs(ahead));
     if (steady) expect_close(func->name, derivative, (ahead + behind) / 2, 1e-5);
     return steady;

@@ -49,7 +49,9 @@ operands launch(const rf_grid_kernel *kernel, rf_thread_grid grid, const operand
         assert_int_equal(
             rf_node_of(i < globals ? inputs->globals[i] : inputs->numbers[i - globals], &in[i]),
             RF_OK);
-    assert_int_equal(rf_node_kernel(kernel, &grid, in[0]->device, in, out), RF_OK);
+    rf_device *device = NULL;
+    assert_int_equal(rf_device_current(&device), RF_OK);
+    assert_int_equal(rf_node_kernel(kernel, &grid, device, in, out), RF_OK);
     operands outputs = *inputs;
     for (int i = 0; i < globals; i++)
         if (func->objects.at[i]->written) outputs.globals[i] = rf_array_of(out[taken++]);
