@@ -56,7 +56,9 @@ static inline double *values_of(rf_array x) {
     do {                                                                    \
         rf_array listed_ = (x);                                             \
         assert_int_equal(rf_size(listed_), RF_COUNT_(double, __VA_ARGS__)); \
-        assert_each(listed_, ((const double[]){__VA_ARGS__})[i]);           \
+        assert_each(listed_, i < RF_COUNT_(double, __VA_ARGS__)             \
+                                 ? ((const double[]){__VA_ARGS__})[i]       \
+                                 : NAN);                                    \
     } while (0)
 
 #define assert_refused(status, expected, words)                       \

@@ -325,7 +325,7 @@ static rf_status bind_memory(rf_frame *f, int global, const int64_t *extents) {
     if (binding->origin == RF_FROM_STATIC)
         return rf_memory_of_static(f->device, binding, &f->memory[global]);
     if (binding->origin != RF_FROM_ARGUMENT) return RF_OK;
-    rf_shape declared;
+    rf_shape declared = {0};
     RF_TRY(declared_shape(f, binding, extents, &declared));
     const rf_node *node = f->memory[global];
     if (!node) return bind_host(f, global, declared);

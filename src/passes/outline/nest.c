@@ -1,5 +1,7 @@
 // Studies what each value of a section depends on: which loops can be collapsed into one grid,
 // which elements are the same in every trip, and which branches only pick between objects.
+#include <assert.h>
+
 #include "passes/outline/parts.h"
 
 // What a value depends on: a bit for the counter of each level, and these. 0 is invariant.
@@ -174,6 +176,7 @@ const rf_cell *rf_cell_of(const rf_section *section, const rf_instr *access) {
 // A store that one trip makes, as for a boundary, is an ordinary one.
 static void consider_store(const study *s, const rf_instr *store, guard g) {
     rf_section *section = s->section;
+    assert(section->cells.at || !section->cells.room);
     rf_cell cell = {store->object, store->args[0]};
     unsigned levels = (1u << section->depth) - 1;
     if (depends(s, cell.index) || (g.pinned & levels) == levels || rf_cell_of(section, store))

@@ -2,6 +2,7 @@
 //
 // Each value that depends on the accumulator must play one of a few roles, and must end up only in
 // the accumulator's new value. Then the trips can start from an identity, in any order.
+#include <assert.h>
 #include <math.h>
 
 #include "passes/outline/parts.h"
@@ -172,6 +173,7 @@ static bool has_effect(const rf_instr *instr, const void *context) {
 static void follow_region(follower *f, const rf_region *region);
 
 static void follow_dependent_branch(follower *f, const rf_instr *branch) {
+    assert(branch->body[0] && branch->body[1]);
     const rf_instr *yes = branch->body[0]->last, *no = branch->body[1]->last;
     if (rf_holds_any(branch, has_effect, NULL) || rf_can_escape(branch) ||
         f->jumps[branch->id].exits.count != 2)
