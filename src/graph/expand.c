@@ -80,8 +80,8 @@ bool rf_through_window(rf_planner *p, const rf_window *window, const rf_shape *u
     return whole;
 }
 
-void rf_through_indices(rf_planner *p, rf_stage *stage, const rf_node *node,
-                        const rf_form *const *index, bool whole, const rf_form **result) {
+rf_term *rf_through_indices(rf_planner *p, rf_stage *stage, const rf_node *node,
+                            const rf_form *const *index, bool whole, const rf_form **result) {
     const rf_node *source = node->inputs[0], *indices = node->inputs[1];
     int axis = node->as.axis;
     rf_term *given = rf_term_at(p, stage, indices, index + axis, whole),
@@ -93,6 +93,7 @@ void rf_through_indices(rf_planner *p, rf_stage *stage, const rf_node *node,
         result[a] = a == axis ? NULL : index[a < axis ? a : a + indices->shape.rank - 1];
     result[axis] = rf_form_gathered(p->algebra, checked, given->axes, given->complexity,
                                     source->shape.dim[axis]);
+    return checked;
 }
 
 bool rf_term_covers_once(const rf_term *term) {
@@ -172,15 +173,18 @@ static void expand_move(rf_planner *p, rf_term *term) {
     const rf_node *node = term->node, *source = node->inputs[0];
     const rf_form *index[RF_MAX_RANK];
     bool whole = term->whole && node->kind != RF_NODE_TAKE;
+    rf_term *checked = NULL;
     if (node->kind == RF_NODE_VIEW)
         whole &= rf_through_window(p, node->as.window, &source->shape, term->index, index);
     else if (node->kind == RF_NODE_RESHAPE)
         rf_form_unravel(p->algebra, rf_address_of(p, node, term->index), source->shape.rank,
                         source->shape.dim, index);
     else
-        rf_through_indices(p, term->stage, node, term->index, term->whole, index);
+        checked = rf_through_indices(p, term->stage, node, term->index, term->whole, index);
     term->kind = RF_TERM_SAME;
     add_input(p, term, rf_term_at(p, term->stage, source, index, whole));
+    // No address need mention the index: the source may be the same all along that axis.
+    if (checked) add_input(p, term, checked);
 }
 
 void rf_term_expand(rf_planner *p, rf_term *term) {

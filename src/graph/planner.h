@@ -63,9 +63,10 @@ const rf_form *rf_address_of(rf_planner *p, const rf_node *node, const rf_form *
 bool rf_through_window(rf_planner *p, const rf_window *window, const rf_shape *under,
                        const rf_form *const *index, const rf_form **result);
 
-// From an index into a take, or into the values of a scatter, to one into the array indexed.
-void rf_through_indices(rf_planner *p, rf_stage *stage, const rf_node *node,
-                        const rf_form *const *index, bool whole, const rf_form **result);
+// From an index into a take, or into the values of a scatter, to one into the array indexed. Gives
+// the term that checks it.
+rf_term *rf_through_indices(rf_planner *p, rf_stage *stage, const rf_node *node,
+                            const rf_form *const *index, bool whole, const rf_form **result);
 
 bool rf_term_covers_once(const rf_term *term);
 bool rf_stage_fits(const rf_planner *p, const rf_stage *stage, const rf_node *node, int copies);

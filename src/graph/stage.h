@@ -15,7 +15,7 @@ typedef enum {
     RF_TERM_LOAD,    // From memory, at `address`.
     RF_TERM_ADDRESS, // `address` itself.
     RF_TERM_FILL,
-    RF_TERM_SAME, // Its one input.
+    RF_TERM_SAME, // Its first input. A take's second is its INDEX.
     RF_TERM_MAP,
     RF_TERM_FOLD,   // A tiny reduction of its inputs.
     RF_TERM_REDUCE, // Of its input, over the stage's reduced axes.

@@ -163,7 +163,9 @@ static rf_pack indices(rf_generator *g, rf_chunk *chunk, const rf_term *term) {
 static rf_pack compute(rf_generator *g, rf_chunk *chunk, const rf_term *term) {
     switch (term->kind) {
     case RF_TERM_FILL: return fill(g, term->node);
-    case RF_TERM_SAME: return *rf_value(g, chunk, term->inputs.at[0]);
+    case RF_TERM_SAME:
+        if (term->inputs.count > 1) rf_value(g, chunk, term->inputs.at[1]);
+        return *rf_value(g, chunk, term->inputs.at[0]);
     case RF_TERM_MAP: return map(g, chunk, term);
     case RF_TERM_FOLD: return tiny_reduction(g, chunk, term);
     case RF_TERM_INDEX: return indices(g, chunk, term);
