@@ -6,12 +6,26 @@
 
 static void let_go(void *object) {
     rf_node *node = object;
-    if (--node->handles == 0) {
-        node->variable = false;
-        rf_flush_forget(node);
-    }
+    if (--node->handles == 0) rf_flush_forget(node);
     rf_node_release(node);
 }
+
+void rf_variable_release(rf_node *value) {
+    if (--value->variables == 0) rf_flush_forget(value);
+    let_go(value);
+}
+
+rf_node *rf_variable_hold(rf_node *value) {
+    value->variables++;
+    return rf_node_pin(value);
+}
+
+void rf_variable_written(rf_node *value) {
+    rf_flush_tend(value, true);
+    rf_flush(false);
+}
+
+static void let_variable_go(void *object) { rf_variable_release(object); }
 
 static const rf_handle_kind array_kind = {"an array", let_go};
 
@@ -57,12 +71,10 @@ rf_status rf_node_to_write(rf_array x, rf_node **out) {
 }
 
 void rf_array_rebind(rf_array x, rf_node *node) {
-    rf_handle *handle = rf_handle_peek(x.id);
-    rf_node *old = handle->object;
-    handle->object = rf_node_pin(node);
-    old->variable = false;
-    rf_flush_forget(old);
-    let_go(old);
+    rf_handle *handle = rf_handle_peek(x.id), old = *handle;
+    handle->object = rf_variable_hold(node);
+    handle->release = let_variable_go;
+    old.release(old.object);
 }
 
 rf_status rf_array_write(rf_array x, rf_status status, rf_node *value) {
@@ -70,9 +82,7 @@ rf_status rf_array_write(rf_array x, rf_status status, rf_node *value) {
     if (!handle || handle->kind != &array_kind) return status;
     if (status != RF_OK) return handle->status = status;
     rf_array_rebind(x, value);
-    value->variable = true;
-    rf_flush_tend(value, true);
-    rf_flush(false);
+    rf_variable_written(value);
     return RF_OK;
 }
 

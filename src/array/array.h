@@ -44,8 +44,13 @@ rf_array rf_array_counting(rf_device *device, int64_t count); // 0, 1, 2, ... as
 rf_status rf_node_to_write(rf_array x, rf_node **out);
 rf_status rf_array_write(rf_array x, rf_status status, rf_node *value);
 
-// Puts a node of the same value in a live handle.
+// Puts a node in a live handle, which is a variable from then on.
 void rf_array_rebind(rf_array x, rf_node *node);
+
+// The reference that a variable has to its present value; and the flush that may follow a write.
+rf_node *rf_variable_hold(rf_node *value);
+void rf_variable_release(rf_node *value);
+void rf_variable_written(rf_node *value);
 
 // A table's column, borrowed; and, with an RF_OK status, its replacement. Any other status leaves
 // the table failed.

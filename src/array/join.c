@@ -1,5 +1,6 @@
 // Arrays side by side. Each part is computed straight into its place.
 #include "array/array.h"
+#include "graph/flush.h"
 
 // With `stacks`, each part first gains an axis of extent 1.
 static rf_shape part_shape(const rf_node *part, int axis, bool stacks) {
@@ -46,7 +47,7 @@ static rf_status put_part(rf_node **whole, rf_array array, int axis, bool stacks
     rf_node *before = *whole;
     RF_TRY(rf_node_update(before, &window, part, whole));
     rf_node_release(before);
-    return RF_OK;
+    return rf_flush_if_huge(*whole);
 }
 
 static rf_array join(int count, const rf_array *arrays, int axis, bool stacks) {

@@ -19,7 +19,7 @@ typedef struct {
 
 static void release(void *object) {
     contents *table = object;
-    for (int i = 0; i < table->columns.count; i++) rf_node_release(table->columns.at[i]->node);
+    for (int i = 0; i < table->columns.count; i++) rf_variable_release(table->columns.at[i]->node);
     rf_arena_free(&table->arena);
     free(table);
 }
@@ -92,18 +92,21 @@ static void set(void *context) {
         found = RF_NEW(&t->arena, column, 1);
         found->name = rf_clone_text(&t->arena, s->name, length);
         RF_PUSH(&t->arena, t->columns, found);
+        found->node = rf_variable_hold(s->node);
         rf_dict_set(&t->by_name, &t->arena, s->name, length, found);
     }
-    rf_node_retain(s->node);
-    rf_node_release(found->node);
-    found->node = s->node;
+    rf_node *old = found->node;
+    found->node = rf_variable_hold(s->node);
+    rf_variable_release(old);
 }
 
 rf_status rf_table_write(rf_table table, const char *name, rf_status status, rf_node *value) {
     rf_handle *handle = rf_handle_peek(table.id);
     if (!handle || handle->kind != &table_kind) return status;
     if (status == RF_OK) status = rf_attempt(set, &(setting){handle->object, name, value});
-    return handle->status = status;
+    handle->status = status;
+    if (status == RF_OK) rf_variable_written(value);
+    return status;
 }
 
 rf_status rf_table_set(rf_table table, const char *name, rf_array x) {

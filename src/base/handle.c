@@ -67,7 +67,7 @@ uint64_t rf_handle_new(const rf_handle_kind *kind, void *object) {
         kind->release(object);
         return rf_handle_failed(rf_out_of_memory());
     }
-    slots[index].handle = (rf_handle){.kind = kind, .object = object};
+    slots[index].handle = (rf_handle){.kind = kind, .object = object, .release = kind->release};
     join_scope(index, innermost);
     return id_of(index);
 }
@@ -96,7 +96,7 @@ static void release(uint32_t index) {
     rf_handle handle = slots[index].handle;
     leave_scope(&slots[index]);
     give_slot(index);
-    handle.kind->release(handle.object);
+    handle.release(handle.object);
 }
 
 void rf_handle_free(uint64_t id) {

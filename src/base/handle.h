@@ -13,7 +13,8 @@ typedef struct {
 typedef struct {
     const rf_handle_kind *kind;
     void *object;
-    rf_status status; // Not RF_OK once a write through the handle has failed.
+    void (*release)(void *object); // Its kind's, unless that has been replaced.
+    rf_status status;              // Not RF_OK once a write through the handle has failed.
     bool read_only, lent_to_write;
     int loans; // By rf_borrow.
 } rf_handle;

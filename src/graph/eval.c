@@ -35,8 +35,9 @@ static bool only_rearranges(const rf_node *node) {
 // Storing it must not take more memory than its recipe holds on to.
 static bool may_keep(const rf_step *step) {
     const rf_node *node = step->node;
+    bool no_larger = rf_node_bytes(node) <= node->pinned_bytes && !rf_node_is_expanded(node);
     return rf_node_is_pending(node) && !step->dies &&
-           (rf_node_bytes(node) <= node->pinned_bytes || rf_node_bytes(node) <= SMALL_RESULT);
+           (no_larger || rf_node_bytes(node) <= SMALL_RESULT);
 }
 
 // Without this, a loop that reads a summary of its state would redo its whole history each time.
@@ -45,7 +46,7 @@ static void add_lasting_outputs(rf_order *order) {
     bool added = false;
     for (int i = 0; i < order->count; i++) {
         rf_step *step = &order->at[i];
-        if (step->node->variable && may_keep(step) && !only_rearranges(step->node))
+        if (step->node->variables && may_keep(step) && !only_rearranges(step->node))
             added = step->output = true;
         for (int k = 0; k < step->node->input_count && !step->node->computed; k++) {
             rf_step *input = &order->at[step->node->inputs[k]->position];
@@ -82,8 +83,10 @@ static void prepare_inputs(const rf_order *order) {
     for (int i = 0; i < order->count; i++) {
         rf_node *node = order->at[i].node;
         if (node->kind == RF_NODE_LOST)
-            rf_abandon(rf_fail(node->as.lost, "a value that this depends on was lost when an "
-                                              "earlier evaluation failed part-way"));
+            rf_abandon(rf_fail(node->as.lost.status,
+                               "a value that this depends on was lost when an "
+                               "earlier evaluation failed part-way: %s",
+                               node->as.lost.cause ? node->as.lost.cause : "out of memory"));
         rf_must(rf_node_unmap(node));
     }
 }

@@ -13,8 +13,8 @@ void rf_flush_tend(rf_node *node, bool lasting);
 void rf_flush_forget(rf_node *node);
 
 // At the end of a scope, or of another call that may have dropped values: computes this thread's
-// lasting values once their graphs are long, and any value whose inputs only it keeps in memory.
-// A failure is left for whoever reads the value.
+// lasting values once their graphs are long, and values that alone keep much of their inputs in
+// memory. A failure is left for whoever reads the value.
 void rf_flush(bool at_scope_end);
 
 #endif

@@ -41,6 +41,7 @@ static void free_dead(rf_node *dead) {
         dead = node->next_dead;
         drop_inputs(node, &dead);
         if (node->kind == RF_NODE_STORED) drop_buffer(node);
+        free(node->as.lost.cause);
         free(node);
     }
 }
@@ -60,6 +61,7 @@ static void end_recipe(rf_node *node, rf_node_kind kind) {
     rf_flush_forget(node);
     node->kind = kind;
     node->weight = node->input_count = 0;
+    node->largest_source = node->size;
 }
 
 void rf_node_set_stored(rf_node *node, rf_span span, rf_fault *fault) {
@@ -88,7 +90,8 @@ void rf_node_untrace(rf_node *node) {
 }
 
 void rf_node_set_lost(rf_node *node, rf_status status) {
-    node->as.lost = status;
+    node->as.lost.status = status;
+    if (!node->as.lost.cause) node->as.lost.cause = strdup(rf_failure_text());
     end_recipe(node, RF_NODE_LOST);
 }
 
@@ -108,12 +111,15 @@ rf_node *rf_node_allocate(rf_node_kind kind, rf_device *device, rf_dtype type,
                       .made = nodes_made + 1,
                       .oldest = nodes_made + 1,
                       .input_count = count};
+    if (count == 0 || kind == RF_NODE_OUTPUT) node->largest_source = node->size;
     for (int i = 0; i < count; i++) {
         rf_node *input = node->inputs[i] = rf_node_retain(inputs[i]);
         input->consumers += input->consumers < 2;
         node->weight += input->weight;
         if (node->weight > INT_MAX / 2) node->weight = INT_MAX / 2;
         if (input->weight && input->oldest < node->oldest) node->oldest = input->oldest;
+        if (input->largest_source > node->largest_source)
+            node->largest_source = input->largest_source;
         if (__builtin_add_overflow(node->pinned_bytes, input->pinned_bytes, &node->pinned_bytes))
             node->pinned_bytes = INT64_MAX;
     }
@@ -236,7 +242,7 @@ rf_status rf_node_view(rf_node *x, const rf_window *window, rf_node **out) {
     int64_t first = size ? contiguous_start(&x->shape, window) : -1;
     if (first == 0 && size == x->size) return rf_node_reshape(x, &window->shape, out);
     // Sharing a variable's buffer would make its next write copy all of it.
-    if (first >= 0 && may_alias(x) && !x->variable) return alias(x, first, &window->shape, out);
+    if (first >= 0 && may_alias(x) && !x->variables) return alias(x, first, &window->shape, out);
     rf_node *node = allocate(RF_NODE_VIEW, x->device, x->type, &window->shape, 1, &x);
     if (node) *node->as.window = *window;
     return finish(node, out);
@@ -315,8 +321,10 @@ rf_status rf_node_update(rf_node *base, const rf_window *window, rf_node *value,
     if (rf_shape_size(&window->shape) == 0) return same(base, out);
     rf_node *node = allocate(RF_NODE_UPDATE, base->device, base->type, &base->shape, 2,
                              (rf_node *[]){base, value});
-    if (node) *node->as.window = *window;
-    return finish(node, out);
+    if (!node) return rf_out_of_memory();
+    *node->as.window = *window;
+    *out = node;
+    return RF_OK;
 }
 
 rf_status rf_node_scatter(rf_node *base, rf_node *indices, rf_node *values, int axis,

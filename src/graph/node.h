@@ -56,6 +56,7 @@ struct rf_node {
     rf_device *device;
     int refs;
     int handles;   // Of those references: the ones that need its buffer to stay.
+    int variables; // Of those: assigned handles and columns of tables.
     int consumers; // That it has ever had, counted up to 2.
 
     // Upper bounds, since they count a shared node once for each path.
@@ -63,8 +64,9 @@ struct rf_node {
     uint64_t made, oldest; // Counted in nodes: when it was made, and the first of those.
     int64_t pinned_bytes;  // Stored bytes from here down.
 
+    int64_t largest_source; // The most elements in a node without inputs, from here down.
+
     bool computed; // In passing, by an evaluation that did not store it.
-    bool variable; // The present value of an assigned handle.
     bool laid_out; // Its layout is what it is for, so it is stored rather than fused.
     bool opaque;   // Watched or detached: no shortcut may reach past it.
     struct {       // See flush.h.
@@ -87,7 +89,10 @@ struct rf_node {
             rf_span span;
             struct rf_fault *fault; // What may yet turn out to have gone wrong on the way, or NULL.
         } stored;
-        rf_status lost;
+        struct {
+            rf_status status;
+            char *cause; // From malloc; NULL if there was no room.
+        } lost;
         union {
             uint64_t fill[2];
             const rf_func *map;
@@ -123,7 +128,14 @@ static inline int64_t rf_node_bytes(const rf_node *node) {
     return node->size * (int64_t)rf_dtype_size(node->type);
 }
 
-// These end a pending node's recipe. The first takes new references to the buffer and the fault.
+// Broadcast beyond anything that it is made from, like all pairs of an array: it may well be too
+// large to store.
+static inline bool rf_node_is_expanded(const rf_node *node) {
+    return node->size > node->largest_source;
+}
+
+// These end a pending node's recipe. The first takes new references to the buffer and the fault;
+// the second remembers the text of the present failure.
 void rf_node_set_stored(rf_node *node, rf_span span, struct rf_fault *fault);
 void rf_node_set_lost(rf_node *node, rf_status status);
 
@@ -153,6 +165,7 @@ rf_status rf_node_reduce(rf_node *x, rf_op op, unsigned axes, rf_node **out);
 rf_status rf_node_reduce_component(rf_node *x, rf_op op, unsigned axes, rf_node **out);
 
 // indices are int64. value and values broadcast to the window and to the shape of the take.
+// An update is not flushed here: while the caller still holds the base, that would copy it.
 rf_status rf_node_take(rf_node *x, rf_node *indices, int axis, rf_node **out);
 rf_status rf_node_update(rf_node *base, const rf_window *window, rf_node *value, rf_node **out);
 rf_status rf_node_scatter(rf_node *base, rf_node *indices, rf_node *values, int axis,

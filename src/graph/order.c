@@ -68,6 +68,13 @@ bool rf_order_has(const rf_order *steps, rf_node_kind kind) {
     return false;
 }
 
+// No derivative reads what only a change builds on, and to save it would be to copy it.
+static void spare_base(rf_order *steps, const rf_node *node) {
+    if ((node->kind == RF_NODE_UPDATE || node->kind == RF_NODE_SCATTER) &&
+        node->inputs[0]->refs == 1)
+        steps->at[node->inputs[0]->position].saves = false;
+}
+
 void rf_order_find_deaths(rf_order *steps) {
     for (int i = 0; i < steps->count; i++) steps->at[i].inside = 0;
     for (int i = steps->count - 1; i >= 0; i--) {
@@ -79,6 +86,7 @@ void rf_order_find_deaths(rf_order *steps) {
         for (int k = 0; k < step->node->input_count && lets_go; k++)
             steps->at[step->node->inputs[k]->position].inside++;
     }
+    for (int i = 0; i < steps->count; i++) spare_base(steps, steps->at[i].node);
 }
 
 bool rf_step_frees_buffer(const rf_step *step) {

@@ -1,4 +1,6 @@
 // Scopes, handles, and how failures travel.
+#include <stdio.h>
+
 #include "support/arrays.h"
 
 static int failures;
@@ -165,6 +167,33 @@ TEST(a_bad_index_surfaces_at_a_sync_even_if_its_element_is_unused) {
     assert_int_equal(rf_sync(), RF_OK);
 }
 
+TEST(a_bad_index_is_found_even_where_every_index_gives_the_same) {
+    RF_SCOPE;
+    rf_array row = sawtooth(RF_F32, RF_SHAPE(40), 40), good = sawtooth(RF_I32, RF_SHAPE(99), 5),
+             bad = sawtooth(RF_I32, RF_SHAPE(99), 6);
+    rf_array sources[] = {rf_ones(RF_F32, RF_SHAPE(5, 40)), rf_broadcast(row, RF_SHAPE(5, 40))};
+    for (int s = 0; s < 2; s++) {
+        assert_each(rf_take(sources[s], good, 0), s ? i % 40 : 1);
+        stored(rf_take(sources[s], bad, 0));
+        assert_refused(rf_sync(), RF_ERR_ARGUMENT, "index 5");
+        for (int axis = 0; axis < 2; axis++) {
+            stored(rf_sum(rf_take(sources[s], bad, 0), axis));
+            assert_refused(rf_sync(), RF_ERR_ARGUMENT, "index 5");
+        }
+    }
+}
+
+TEST(a_lost_value_says_why_it_was_lost) {
+    RF_SCOPE;
+    rf_array huge = rf_broadcast(VECTOR(RF_F32, 1, 2), RF_SHAPE(1LL << 38, 2));
+    rf_array y = rf_custom(huge, rf_table_new(), (rf_rule){0});
+    assert_int_equal(rf_eval(y), RF_ERR_MEMORY);
+    char cause[64];
+    snprintf(cause, sizeof cause, "%s", rf_last_error() + strlen("rf_eval: "));
+    assert_refused(rf_eval(rf_sum(y, RF_ALL)), RF_ERR_MEMORY, "lost");
+    assert_non_null(strstr(rf_last_error(), cause));
+}
+
 TEST(a_value_too_large_for_the_device_leaves_its_inputs_whole) {
     RF_SCOPE;
     rf_array x = VECTOR(RF_F32, 1, 2);
@@ -198,6 +227,8 @@ int main(void) {
         cmocka_unit_test(bad_indices_are_named),
         cmocka_unit_test(a_bad_index_in_data_fails_only_what_depends_on_it),
         cmocka_unit_test(a_bad_index_surfaces_at_a_sync_even_if_its_element_is_unused),
+        cmocka_unit_test(a_bad_index_is_found_even_where_every_index_gives_the_same),
+        cmocka_unit_test(a_lost_value_says_why_it_was_lost),
         cmocka_unit_test(a_value_too_large_for_the_device_leaves_its_inputs_whole),
         cmocka_unit_test(arrays_move_between_devices_only_when_told),
     };

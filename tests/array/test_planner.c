@@ -1,15 +1,6 @@
 // What is fused, what is stored and what is reused, as the counters tell it.
 #include "support/arrays.h"
-
-static int64_t bytes_at_start;
-
-static void start_counting(void) {
-    rf_counters_reset();
-    bytes_at_start = rf_counters_get().bytes_live;
-}
-
-static int64_t launches(void) { return rf_counters_get().launches; }
-static int64_t extra_bytes(void) { return rf_counters_get().bytes_peak - bytes_at_start; }
+#include "support/counting.h"
 
 TEST(a_chain_of_maps_is_one_kernel_that_allocates_only_its_output) {
     RF_SCOPE;
