@@ -71,6 +71,17 @@ TEST(an_array_may_be_added_to_its_own_transpose) {
     add_transpose_in_place(device_is_imitated() ? 100 : 2000);
 }
 
+TEST(an_array_may_be_replaced_by_its_own_square) {
+    RF_SCOPE;
+    int64_t n = device_is_imitated() ? 32 : fused ? 512 : 128;
+    rf_array a = stored(rf_ones(RF_F32, RF_SHAPE(n, n)));
+    {
+        RF_SCOPE;
+        rf_assign(a, rf_sum(step(rf_mul(rf_slice(a, ":, :, None"), a)), 1));
+    }
+    assert_each(a, n);
+}
+
 TEST(a_slice_may_be_written_from_one_that_overlaps_it) {
     RF_SCOPE;
     rf_array x = sawtooth(RF_I32, RF_SHAPE(5000), 5000);
@@ -96,6 +107,16 @@ TEST(a_later_write_does_not_reach_an_earlier_result) {
     RF_SCOPE;
     rf_array x = VECTOR(RF_F32, 3, 4), y = step(rf_mul(2, x));
     rf_set_slice(x, 50, "0");
+    assert_values(x, 50, 4);
+    assert_values(y, 6, 8);
+}
+
+RF_CODE(static void set_first(float x[], float value) { x[0] = value; })
+
+TEST(a_later_write_by_a_kernel_does_not_either) {
+    RF_SCOPE;
+    rf_array x = VECTOR(RF_F32, 3, 4), y = step(rf_mul(2, x));
+    assert_int_equal(RF_LAUNCH(set_first, RF_GRID(.threads = {1}), x, 50), RF_OK);
     assert_values(x, 50, 4);
     assert_values(y, 6, 8);
 }
@@ -171,7 +192,8 @@ TEST(literals_keep_every_bit) {
 }
 
 TEST(a_decimal_comma_locale_changes_nothing) {
-    if (!setlocale(LC_ALL, "de_DE.UTF-8")) skip();
+    assert_int_equal(setenv("LOCPATH", LOCALES, 1), 0);
+    if (!setlocale(LC_ALL, "de_DE")) skip();
     RF_SCOPE;
     rf_array x = VECTOR(RF_F64, 2), y = stored(fused ? RF_MAP(x * 0.25, x) : rf_mul(x, 0.25));
     assert_string_equal(localeconv()->decimal_point, ",");
@@ -227,9 +249,11 @@ int main(void) {
         cmocka_unit_test(an_empty_product_is_zeros_even_in_recycled_memory),
         cmocka_unit_test(strides_may_be_negative),
         cmocka_unit_test(an_array_may_be_added_to_its_own_transpose),
+        cmocka_unit_test(an_array_may_be_replaced_by_its_own_square),
         cmocka_unit_test(a_slice_may_be_written_from_one_that_overlaps_it),
         cmocka_unit_test(writing_to_a_broadcast_changes_only_that_handle),
         cmocka_unit_test(a_later_write_does_not_reach_an_earlier_result),
+        cmocka_unit_test(a_later_write_by_a_kernel_does_not_either),
         cmocka_unit_test(two_sums_of_thousands_of_arrays_may_be_added),
         cmocka_unit_test(a_graph_may_be_a_million_deep),
         cmocka_unit_test(a_shared_node_is_visited_once),
