@@ -7,9 +7,9 @@ import random
 
 import binding as rf
 import numpy as np
-from steps import ARITHMETIC, MOVES, Pair, is_exact, pair, random_shape, sliced
+from steps import ARITHMETIC, MOVES, Pair, is_exact, pair, random_index, random_shape, sliced
 from suite import Suite, sample
-from values import Expected, convert, small
+from values import Expected, Value, convert, small
 
 STEPS = MOVES + [sliced] * 2 + ARITHMETIC * 2
 
@@ -45,6 +45,33 @@ class Program:
                 if np.size(data) <= 20_000 and np.ndim(data) <= 6 and is_exact(data, self.type):
                     self.add(f"v{source} {text}", Pair(array, convert(data, self.type)))
                     return
+
+    def disturb(self):
+        """Changes what holds a value, or whether it is stored."""
+        index, other = (self.rng.randrange(len(self.pairs)) for _ in range(2))
+        x, action = self.pairs[index], self.rng.choice(["assign", "write", "drop", "drop", "eval"])
+        self.lines.append(f"{action} v{index}, v{other}")
+        if action == "eval":
+            rf.evaluate(x.array, self.pairs[other].array, x.array)
+            return
+        variable, value = rf.call("copy", x.array), self.pairs[other].value
+        if action == "write":
+            part = random_index(self.rng, x.data.shape)
+            source = self.rng.choice([part, random_index(self.rng, x.data.shape)])
+            if np.shape(x.data[source]) != np.shape(x.data[part]):
+                source = part
+            data, old = np.array(x.data), x.array[source]
+            new = rf.elementwise("neg", old)
+            variable[part], data[part] = new, np.negative(x.data[source])
+            rf.free(old)
+            rf.free(new)
+            value = Value(self.type, data)
+        elif action == "assign":
+            rf.check(rf.library.rf_assign(variable, self.pairs[other].array))
+        rf.free(x.array)
+        self.pairs[index] = Pair(variable, x.value if action == "drop" else value)
+        if action == "drop" and len(self.pairs) > 1:
+            rf.free(self.pairs.pop(index).array)
 
 
 class Compositions(Suite):
@@ -86,3 +113,15 @@ class Compositions(Suite):
                     program.step()
                     self.expect_value(program, len(program.pairs) - 1)
                     self.settle()
+
+    def test_with_variables(self):
+        # Values are overwritten, dropped and computed in any order, while others still need them.
+        for seed in sample(range(2000, 2150), 6):
+            with rf.scope():
+                program = Program(seed)
+                for _ in range(30):
+                    program.step()
+                    program.disturb()
+                for index in range(len(program.pairs)):
+                    self.expect_value(program, index)
+                self.settle()
