@@ -1,8 +1,4 @@
-"""Puts many random kernels to a test, in child processes, so that a crash is laid to its seed.
-
-RAFTER_SEEDS=FIRST:COUNT replaces a test's own seeds, and spreads them over all cores.
-RAFTER_RANDOM_KEEP=FOLDER keeps the source of each kernel that fails.
-"""
+"""Puts many random kernels to a test, in child processes, so that a crash is laid to its seed."""
 
 import multiprocessing
 import os

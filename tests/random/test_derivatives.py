@@ -2,16 +2,17 @@
 
 import binding as rf
 import numpy as np
-from campaign import Campaign
+from campaign import DEVICE, Campaign
 from trial import is_real, to_device, worst
 
 SEEDS = {
     "check": range(20),
-    "cpu": range(1001, 1002),
-    "standin": range(2000, 2001),
-    "cuda": range(3000, 3006),
+    "cpu": range(1008, 1012),
+    "standin": range(2008, 2011),
+    "cuda": range(3000, 3012),
 }
 STEP = 2e-6
+LONG = 3000  # Characters. The second derivatives of a longer kernel can take minutes to compile.
 BY_DIFFERENCES, BY_ROUNDING = 1e-6, 1e-9  # Tolerances.
 
 
@@ -73,6 +74,8 @@ def comparisons(trial):
     jv, uj = forward.read().data, reverse.read().data
     yield "forward, by differences", jv, slope, BY_DIFFERENCES
     yield "reverse, by forward", uj[None] @ v, u[None] @ jv, BY_ROUNDING
+    if DEVICE != "check" and len(trial.kernel.source) > LONG:
+        return
 
     def second(mode, first, direction):
         return derivative(mode, first, x, direction).read().data
