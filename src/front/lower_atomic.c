@@ -1,4 +1,5 @@
 // Atomic updates, and the statements that pragmas ask to be made of them.
+#include <assert.h>
 #include <math.h>
 
 #include "front/storage.h"
@@ -17,6 +18,7 @@ static rf_instr *have_same_bits(rf_builder *b, rf_instr *x, rf_instr *y) {
 
 static rf_instr *updated(rf_builder *b, const rf_update *u, rf_instr *old) {
     if (u->op == RF_OP_ATOMIC_EXCHANGE) return u->operand;
+    assert(u->op != RF_OP_ATOMIC_CAS || u->expected);
     if (u->op == RF_OP_ATOMIC_CAS)
         return rf_ir_op(b, SELECT, have_same_bits(b, old, u->expected), u->operand, old);
     rf_dtype type = u->operand->type;

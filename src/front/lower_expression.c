@@ -5,7 +5,10 @@
 
 static rf_datum of_number(rf_number number) { return (rf_datum){.number = number}; }
 
-static rf_datum of_instr(rf_instr *value) { return of_number((rf_number){value->type, {value}}); }
+static rf_datum of_instr(rf_instr *value) {
+    assert(value);
+    return of_number((rf_number){value->type, {value}});
+}
 
 rf_instr *rf_lower_real(rf_lowerer *l, const rf_expr *e) {
     return rf_lower_value(l, e).number.part[0];

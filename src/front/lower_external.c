@@ -1,6 +1,8 @@
 // Memory that is not one thread's own: arguments, variables of a file, and shared arrays.
 //
 // Structs there are kept by column, so that neighbouring threads touch neighbouring elements.
+#include <assert.h>
+
 #include "front/storage.h"
 
 // Members of a struct argument up to this size travel as params, and larger ones as globals.
@@ -169,7 +171,9 @@ static rf_storage *lay_out_pointers(rf_lowerer *l, const rf_ctype *type, path at
 }
 
 static rf_storage *lay_out(rf_lowerer *l, const rf_ctype *type, path at) {
+    assert(type);
     for (; type->kind == RF_C_ARRAY; type = type->base) {
+        assert(type->base);
         add_axis(l, &at, type);
         at.binding.is_const |= at.is_by_value;
         at.is_by_value = false;

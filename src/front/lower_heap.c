@@ -2,12 +2,15 @@
 //
 // Serial code gets a temporary from the caller. A trip of a parallel loop cannot, so it gets a
 // private storage of a fixed capacity.
+#include <assert.h>
+
 #include "front/storage.h"
 
 enum { TRIP_CAPACITY = 4096, DEEPEST_FACTOR = 8 };
 
 // x / divisor, if x is evidently a multiple of it; otherwise NULL.
 static rf_instr *evident_quotient(rf_builder *b, rf_instr *x, int64_t divisor, int depth) {
+    assert(x);
     if (divisor == 1) return x;
     if (rf_ir_is_const(x))
         return (int64_t)x->bits % divisor ? NULL
@@ -26,9 +29,11 @@ static rf_instr *evident_quotient(rf_builder *b, rf_instr *x, int64_t divisor, i
 
 rf_instr *rf_exact_quotient(rf_builder *b, rf_instr *x, int64_t divisor) {
     rf_instr *sum = rf_ir_int(b, RF_I64, 0), *term;
-    for (; x->op == RF_OP_ADD && (term = evident_quotient(b, x->args[1], divisor, 0));
-         x = x->args[0])
+    while (x->op == RF_OP_ADD && (term = evident_quotient(b, x->args[1], divisor, 0))) {
         sum = rf_ir_op(b, ADD, term, sum);
+        x = x->args[0];
+        assert(x);
+    }
     term = evident_quotient(b, x, divisor, 0);
     return rf_ir_op(b, ADD, term ? term : rf_ir_op(b, DIV, x, rf_ir_int(b, RF_I64, divisor)), sum);
 }

@@ -1,4 +1,6 @@
 // Expressions, with the extensions that the host's headers expand to.
+#include <assert.h>
+
 #include "front/lower.h"
 #include "front/typing.h"
 
@@ -204,6 +206,7 @@ static rf_expr *statement_expression(rf_parser *p, const rf_token *at) {
 // primary = literal | name | "(" (expression | block) ")"
 static rf_expr *primary(rf_parser *p) {
     const rf_token *at = p->token;
+    assert(at);
     if (at->kind == RF_TOKEN_WORD) return identifier(p);
     if (at->kind != RF_TOKEN_PUNCTUATOR && at->kind != RF_TOKEN_END) return rf_parse_literal(p);
     if (!rf_parse_accept(p, "(")) rf_parse_expected(p, "a value");

@@ -31,9 +31,9 @@ typedef struct {
     const char *text; // Its spelling, with no NUL.
     const rf_origin *origin;
     int offset, span, line; // In the origin. What a macro gives has the place of its use.
-    const char *function;   // Whose definition it is in, or NULL.
     bool starts_line, follows_space;
-    bool is_painted; // See macro.c.
+    bool is_painted;      // See macro.c.
+    const char *function; // Whose definition it is in, or NULL.
 } rf_token;
 
 // The arguments for "%.*s".

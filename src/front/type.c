@@ -1,5 +1,6 @@
 #include "front/type.h"
 
+#include <assert.h>
 #include <limits.h>
 
 enum { POINTER_BYTES = 8, MAX_TYPE_BYTES = 1 << 30 };
@@ -41,14 +42,19 @@ bool rf_is_long_double(const rf_ctype *type) {
     return type->kind == RF_C_LONG_DOUBLE || type->kind == RF_C_COMPLEX_LONG_DOUBLE;
 }
 
-static int64_t round_up(int64_t n, int64_t step) { return (n + step - 1) / step * step; }
+static int64_t round_up(int64_t n, int64_t step) {
+    assert(step > 0);
+    return (n + step - 1) / step * step;
+}
 
 int64_t rf_size_in_bytes(const rf_ctype *type) {
     if (rf_is_long_double(type)) return rf_part_count(type->dtype) * (int64_t)sizeof(long double);
     switch (type->kind) {
     case RF_C_POINTER: return POINTER_BYTES;
     case RF_C_ARRAY: return type->count > 0 ? type->count * rf_size_in_bytes(type->base) : 0;
-    case RF_C_RECORD: return round_up(type->record->bits, CHAR_BIT * rf_alignment(type)) / CHAR_BIT;
+    case RF_C_RECORD:
+        assert(type->record);
+        return round_up(type->record->bits, CHAR_BIT * rf_alignment(type)) / CHAR_BIT;
     default: return (int64_t)rf_dtype_size(type->dtype);
     }
 }

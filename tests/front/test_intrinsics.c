@@ -29,7 +29,7 @@ RF_CODE(
                          rf_warp_shuffle_up(t, 2),
                          rf_warp_shuffle_down(t, 3),
                          __builtin_popcountll(rf_warp_ballot(t % 2 == 0)),
-                         __builtin_popcountll(rf_warp_match(t / 2)),
+                         __builtin_popcountll(rf_warp_match(t >> 1)),
                          rf_warp_any(t == 1),
                          rf_warp_all(t != 1)};
         for (int k = 0; k < 10; k++) out[t][k] = own[k];

@@ -1,4 +1,5 @@
 // The preprocessor against the host's, and what it refuses.
+#include <assert.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -34,6 +35,7 @@ static void agrees_with_host(const char *path) {
     reading own = {.path = path}, host = {.path = "host.i"};
     if (preprocess(&own) != RF_OK || preprocess(&host) != RF_OK) fail_msg("%s", rf_failure_text());
     const rf_token *a = own.tokens, *b = host.tokens;
+    assert(a && b);
     while (a->kind != RF_TOKEN_END && rf_tokens_match(a, b)) a++, b++;
     if (a->kind != RF_TOKEN_END || b->kind != RF_TOKEN_END)
         fail_msg("line %d gives %.*s, not %.*s", a->line, RF_SPELLING(a), RF_SPELLING(b));
