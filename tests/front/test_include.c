@@ -26,7 +26,7 @@ TEST(a_changed_header_gives_the_new_result) {
     for (int factor = 4; factor <= 5; factor++) {
         assert_gives(factor, scale, 1);
         assert_gives(2 * factor, twice, 1);
-        assert_values(RF_MAP(scale(one), one), factor);
+        assert_each(RF_MAP(scale(one), one), factor);
         written("inner/constant.h", "#define FACTOR 5\n");
         assert_int_equal(RF_INCLUDE("inner/scale.c"), RF_OK);
     }

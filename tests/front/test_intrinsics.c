@@ -105,7 +105,7 @@ TEST(atomics_take_each_type) {
         rf_array cells = rf_full(types[k], RF_SHAPE(5), 5), winners = rf_zeros(RF_I32, RF_SHAPE(1));
         assert_int_equal(RF_LAUNCH(atomics, RF_GRID(.threads = {40}), cells, winners), RF_OK);
         assert_values(cells, 785, 2, 39, 9, 7);
-        assert_values(winners, 11);
+        assert_each(winners, 11);
     }
 }
 
