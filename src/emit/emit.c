@@ -122,8 +122,12 @@ static int64_t print_locals(rf_printer *p, const rf_func *kernel) {
                           type, p->objects[i], type, scratch, bytes);
             scratch += bytes;
         } else {
+            // An atomic on a narrow element works on the whole word around it.
+            int64_t per_word =
+                (3 + (int64_t)rf_dtype_size(object->type)) / (int64_t)rf_dtype_size(object->type);
+            int64_t count = ((object->count ? object->count : 1) + per_word - 1) & -per_word;
             rf_print_line(p, "%s%s %s[%" PRId64 "];", qualifier(p, object), type, p->objects[i],
-                          object->count ? object->count : 1);
+                          count);
             stack += bytes;
         }
     }
