@@ -92,4 +92,20 @@ rf_kernel_derivative rf_kernel_adjoint(rf_arena *arena, const rf_grid_kernel *ke
 // derivative.
 rf_grid_kernel rf_spill_results(rf_arena *arena, const rf_grid_kernel *kernel);
 
+// ---- Many directions in one launch
+
+static inline bool rf_is_per_direction(rf_role_binding binding, const rf_object *global) {
+    return binding.role != RF_ROLE_PRIMAL || global->written;
+}
+
+// A derivative's `main` for a grid that is repeated along its last axis, once for each direction.
+// Each global that is per direction holds them one after another.
+// - More params, all int64: the threads along that axis in one direction, and then the elements
+//   that one direction has of each such global.
+// - More globals: for each result, every thread's contribution, in place of any results; and for
+//   each param that is not the primal's, its value in each direction.
+// Blocks must not straddle directions, unless the kernel makes no use of them.
+rf_grid_kernel rf_batch_directions(rf_arena *arena, const rf_bound_kernel *bound);
+bool rf_uses_blocks(const rf_func *func);
+
 #endif

@@ -23,6 +23,11 @@ static rf_status rule_for(const rf_node *node, const rf_derivative_rule **out) {
                           primitive->name);
 }
 
+static bool runs_once(const rf_derivative_rule *rule, const rf_site *site) {
+    return !site->batch ||
+           (rule->batches && (rule != &rf_kernel_rule || rf_kernel_batches(site->node)));
+}
+
 static void take_direction(int count, const rf_array *batched, int64_t direction, rf_array *out) {
     for (int i = 0; i < count; i++)
         out[i] = batched[i].id ? rf_slice(batched[i], "%" PRId64, direction) : batched[i];
@@ -75,14 +80,14 @@ static rf_status each_direction(const rf_derivative_rule *rule, bool reverse, co
 rf_status rf_push_through(const rf_site *site, const rf_array *tangents, rf_array *outputs) {
     const rf_derivative_rule *rule;
     RF_TRY(rule_for(site->node, &rule));
-    return rule->batches || !site->batch ? rule->push(site, tangents, outputs)
-                                         : each_direction(rule, false, site, tangents, outputs);
+    return runs_once(rule, site) ? rule->push(site, tangents, outputs)
+                                 : each_direction(rule, false, site, tangents, outputs);
 }
 
 rf_status rf_pull_through(const rf_site *site, const rf_array *cotangents, rf_array *const *sums) {
     const rf_derivative_rule *rule;
     RF_TRY(rule_for(site->node, &rule));
-    if (rule->batches || !site->batch) return rule->pull(site, cotangents, sums);
+    if (runs_once(rule, site)) return rule->pull(site, cotangents, sums);
     rf_array *shares = calloc((size_t)site->input_count, sizeof *shares);
     rf_status status =
         shares ? each_direction(rule, true, site, cotangents, shares) : rf_out_of_memory();

@@ -29,7 +29,7 @@ typedef struct {
 } job;
 
 static rf_arena lasting;
-static rf_dict derivatives, spilled_kernels;
+static rf_dict derivatives, spilled_kernels, batched_kernels;
 
 static const rf_object *global_at(const rf_func *func, int index) {
     rf_object *const *object = func->objects.at;
@@ -43,13 +43,13 @@ static rf_node *node_of(rf_array x) {
     return node;
 }
 
+static int64_t threads_along(const rf_thread_grid *grid, int axis) {
+    int block = grid->block[axis] ? grid->block[axis] : 1;
+    return (grid->threads[axis] + block - 1) / block * block;
+}
+
 static int64_t thread_count(const rf_thread_grid *grid) {
-    int64_t count = 1;
-    for (int axis = 0; axis < 3; axis++) {
-        int block = grid->block[axis] ? grid->block[axis] : 1;
-        count *= (grid->threads[axis] + block - 1) / block * block;
-    }
-    return count;
+    return threads_along(grid, 0) * threads_along(grid, 1) * threads_along(grid, 2);
 }
 
 static rf_array zeros(const job *j, rf_dtype type, rf_shape shape) {
@@ -57,11 +57,12 @@ static rf_array zeros(const job *j, rf_dtype type, rf_shape shape) {
 }
 
 // Gives a handle for each global, zeroed where it is not written, and then for each result.
-static rf_array *launch(job *j, const rf_grid_kernel *kernel, rf_node *const *inputs) {
+static rf_array *launch(job *j, const rf_grid_kernel *kernel, const rf_thread_grid *grid,
+                        rf_node *const *inputs) {
     int globals = rf_count_globals(kernel->func), count = rf_kernel_output_count(kernel), next = 0;
     rf_node **nodes = RF_NEW(&j->arena, rf_node *, (size_t)count);
     rf_array *outputs = RF_NEW(&j->arena, rf_array, (size_t)(globals + kernel->func->result_count));
-    rf_must(rf_node_kernel(kernel, &j->grid, j->device, inputs, nodes));
+    rf_must(rf_node_kernel(kernel, grid, j->device, inputs, nodes));
     for (int i = 0; i < globals + kernel->func->result_count; i++)
         if (i >= globals || global_at(kernel->func, i)->written)
             outputs[i] = rf_array_of(nodes[next++]);
@@ -93,31 +94,87 @@ static const rf_kernel_derivative *derivative_for(job *j) {
 static rf_array *sources(const job *j) { return j->reverse ? j->outputs : j->inputs; }
 static rf_array *targets(const job *j) { return j->reverse ? j->inputs : j->outputs; }
 
-static rf_node *global_for(job *j, rf_role_binding binding, rf_dtype type, const rf_array *counts) {
+// With a site, one for each of its directions, if it has several.
+static rf_node *global_for(job *j, const rf_site *site, rf_role_binding binding,
+                           const rf_object *global, const rf_array *counts) {
     if (binding.role == RF_ROLE_SCRATCH) {
         int64_t each;
         rf_must(rf_read(counts[binding.index], &each, RF_I64, 1));
-        return node_of(zeros(j, type, RF_SHAPE(thread_count(&j->grid), each > 0 ? each : 0)));
+        return node_of(
+            zeros(j, global->type,
+                  rf_batched(site, &RF_SHAPE(thread_count(&j->grid), each > 0 ? each : 0))));
     }
     rf_node *primal = j->nodes[binding.index];
-    rf_array start = binding.role == RF_ROLE_DERIVATIVE ? sources(j)[binding.index] : (rf_array){0};
-    return binding.role == RF_ROLE_PRIMAL
-               ? primal
-               : node_of(start.id ? start : zeros(j, primal->type, primal->shape));
+    if (binding.role != RF_ROLE_PRIMAL)
+        return node_of(rf_or_zeros(
+            site, binding.role == RF_ROLE_DERIVATIVE ? sources(j)[binding.index] : (rf_array){0},
+            primal));
+    if (!site->batch || !global->written) return primal;
+    return node_of(rf_broadcast(rf_reshape(rf_array_of(primal), RF_SHAPE(primal->size)),
+                                RF_SHAPE(site->batch, primal->size)));
 }
 
-static rf_array *launch_bound(job *j, const rf_bound_kernel *bound, const rf_array *counts) {
+static rf_node **inputs_for(job *j, const rf_site *site, const rf_bound_kernel *bound,
+                            const rf_array *counts) {
     const rf_func *func = bound->kernel.func;
     int globals = rf_count_globals(func);
     rf_node **inputs = RF_NEW(&j->arena, rf_node *, (size_t)(globals + func->body.params.count));
     for (int i = 0; i < globals; i++)
-        inputs[i] = global_for(j, bound->globals[i], global_at(func, i)->type, counts);
+        inputs[i] = global_for(j, site, bound->globals[i], global_at(func, i), counts);
     for (int i = 0; i < func->body.params.count; i++) {
         int index = j->global_count + bound->params[i].index;
         inputs[globals + i] =
             bound->params[i].role == RF_ROLE_PRIMAL ? j->nodes[index] : node_of(sources(j)[index]);
     }
-    return launch(j, &bound->kernel, inputs);
+    return inputs;
+}
+
+static rf_array *launch_bound(job *j, const rf_bound_kernel *bound, const rf_array *counts) {
+    return launch(j, &bound->kernel, &j->grid, inputs_for(j, &(rf_site){0}, bound, counts));
+}
+
+static const rf_grid_kernel *batched(const rf_bound_kernel *bound) {
+    rf_grid_kernel *known = rf_dict_get(&batched_kernels, (const void *)&bound, sizeof(void *));
+    if (known) return known;
+    known = RF_NEW(&lasting, rf_grid_kernel, 1);
+    *known = rf_batch_directions(&lasting, bound);
+    rf_dict_set(&batched_kernels, &lasting, (const void *)&bound, sizeof(void *), known);
+    return known;
+}
+
+static rf_node *number(const job *j, rf_dtype type, int64_t value) {
+    return node_of(rf_array_filled(j->device, type, (rf_shape){0}, (double)value));
+}
+
+// As launch_bound, in every direction at once. The arguments are those of rf_batch_directions.
+static rf_array *launch_batch(job *j, const rf_bound_kernel *bound, const rf_array *counts) {
+    const rf_func *func = bound->kernel.func;
+    int globals = rf_count_globals(func);
+    int64_t batch = j->site->batch;
+    rf_node **given = inputs_for(j, j->site, bound, counts), **params = given + globals;
+    RF_LIST(rf_node *) inputs = {0};
+    for (int i = 0; i < globals; i++) RF_PUSH(&j->arena, inputs, given[i]);
+    for (int r = 0; r < func->result_count; r++)
+        RF_PUSH(&j->arena, inputs,
+                node_of(zeros(j, func->result_types[r], RF_SHAPE(batch, thread_count(&j->grid)))));
+    for (int i = 0; i < func->body.params.count; i++)
+        if (bound->params[i].role != RF_ROLE_PRIMAL) RF_PUSH(&j->arena, inputs, params[i]);
+    for (int i = 0; i < func->body.params.count; i++)
+        RF_PUSH(&j->arena, inputs,
+                bound->params[i].role == RF_ROLE_PRIMAL ? params[i]
+                                                        : number(j, params[i]->type, 0));
+    RF_PUSH(&j->arena, inputs, number(j, RF_I64, threads_along(&j->grid, 2)));
+    for (int i = 0; i < globals; i++)
+        if (rf_is_per_direction(bound->globals[i], global_at(func, i)))
+            RF_PUSH(&j->arena, inputs,
+                    number(j, RF_I64, given[i]->size / batch * rf_part_count(given[i]->type)));
+
+    rf_thread_grid grid = j->grid;
+    grid.threads[2] = threads_along(&j->grid, 2) * batch;
+    rf_array *outputs = launch(j, batched(bound), &grid, inputs.at);
+    for (int r = 0; r < func->result_count; r++)
+        outputs[globals + r] = rf_sum(outputs[globals + r], 1);
+    return outputs;
 }
 
 static void add_to(rf_array *sum, rf_array term) { *sum = sum->id ? rf_add(*sum, term) : term; }
@@ -128,7 +185,7 @@ static void differentiate(job *j) {
     const rf_array *counts = counter->kernel.func ? launch_bound(j, counter, NULL) +
                                                         rf_count_globals(counter->kernel.func)
                                                   : NULL;
-    const rf_array *given = launch_bound(j, main, counts);
+    const rf_array *given = (j->site->batch ? launch_batch : launch_bound)(j, main, counts);
     int globals = rf_count_globals(main->kernel.func);
     for (int i = 0; i < j->global_count; i++) targets(j)[i] = sources(j)[i];
     for (int i = 0; i < globals; i++)
@@ -181,7 +238,7 @@ static rf_array through_total(const job *j, rf_array contributions, rf_op op, rf
 
 // Moves derivatives between the spilled globals, from `first` on, and the results that they total.
 static void cross_totals(job *j, const rf_grid_kernel *primal, int first) {
-    const rf_array *values = launch(j, j->kernel, j->nodes);
+    const rf_array *values = launch(j, j->kernel, &j->grid, j->nodes);
     for (int r = 0, global = first; r < primal->func->result_count; r++) {
         if (!spills(primal, r)) continue;
         rf_array *each = &j->outputs[global], *total = &j->outputs[j->global_count + r];
@@ -265,7 +322,7 @@ static void run(void *context) {
         j->tangents[i] = j->outputs[places[i]];
     for (int k = 0; k < j->site->input_count && j->reverse; k++) {
         rf_array *share = &j->inputs[input_place(j, own_globals, k)];
-        if (share->id) *share = rf_reshape(*share, j->site->inputs[k]->shape);
+        if (share->id) *share = rf_reshape(*share, rf_batched(j->site, &j->site->inputs[k]->shape));
     }
     for (int k = 0; k < j->site->input_count && j->reverse; k++) {
         rf_array share = j->inputs[input_place(j, own_globals, k)];
@@ -287,4 +344,12 @@ static rf_status pull(const rf_site *site, const rf_array *cotangents, rf_array 
     return attempt(&(job){.reverse = true, .site = site, .given = cotangents, .sums = sums});
 }
 
-const rf_derivative_rule rf_kernel_rule = {push, pull, false};
+bool rf_kernel_batches(const rf_node *call) {
+    const rf_kernel_call *details = call->as.call->details;
+    const rf_grid_kernel *kernel = details->kernel;
+    for (int r = 0; r < kernel->func->result_count; r++)
+        if (spills(kernel, r)) return false;
+    return details->grid.block[0] || !rf_uses_blocks(kernel->func);
+}
+
+const rf_derivative_rule rf_kernel_rule = {push, pull, true};

@@ -32,6 +32,8 @@ typedef struct rf_derivative_rule {
 extern const rf_derivative_rule rf_map_rule, rf_view_rule, rf_reshape_rule, rf_reduce_rule,
     rf_take_rule, rf_update_rule, rf_scatter_rule, rf_kernel_rule;
 
+bool rf_kernel_batches(const rf_node *call); // The exceptions to its rule's `batches`.
+
 // Whichever rule the site has.
 rf_status rf_push_through(const rf_site *site, const rf_array *tangents, rf_array *outputs);
 rf_status rf_pull_through(const rf_site *site, const rf_array *cotangents, rf_array *const *sums);
