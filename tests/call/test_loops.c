@@ -146,6 +146,19 @@ RF_CODE(
             if (u[i] * n + i == u[5] * n + 5) v[1] = i;
     }
 
+    void aim(int n, int u[n], int v[n]) {
+        RF_PARALLEL for (int i = 0; i < n; i++) {
+            int a = 1, b = 2, *p = u[i] > 1 ? &a : &b;
+            if (u[i] % 2) {
+                p = &v[i];
+                if (u[i] > 3) continue;
+                p = &b;
+            }
+            *p = *p * 3 + u[i];
+            u[i] = a * b;
+        }
+    }
+
     static const int primes[] = {2, 3, 5, 7, 11};
 
     long collatz(long x) {
@@ -302,6 +315,13 @@ TEST(one_trip_may_write_a_fixed_element) {
     assert_same(got, want);
 }
 
+TEST(an_array_that_a_pointer_has_left_is_not_shared) {
+    int got[] = {0, 1, 2, 3, 4, 5}, want[] = {0, 1, 2, 3, 4, 5}, spare[6] = {0};
+    aim(6, want, spare);
+    assert_ok(RF_CALL(aim, 6, got, spare));
+    assert_memory_equal(got, want, sizeof want);
+}
+
 TEST(scalar_code_runs_where_its_values_are) {
     RF_SCOPE;
     rf_array steps, start = VECTOR(RF_I64, 27);
@@ -354,6 +374,7 @@ int main(void) {
         cmocka_unit_test(local_arrays_are_shared_or_private_as_declared),
         cmocka_unit_test(outer_scalars_set_before_use_are_private),
         cmocka_unit_test(one_trip_may_write_a_fixed_element),
+        cmocka_unit_test(an_array_that_a_pointer_has_left_is_not_shared),
         cmocka_unit_test(scalar_code_runs_where_its_values_are),
         cmocka_unit_test(the_host_takes_the_branches_that_it_can),
         cmocka_unit_test(file_scope_variables_last_from_call_to_call),

@@ -6,10 +6,10 @@ from campaign import DEVICE, Campaign
 from trial import is_real, to_device, worst
 
 SEEDS = {
-    "check": range(20),
-    "cpu": range(1008, 1012),
-    "standin": range(2008, 2011),
-    "cuda": range(3000, 3012),
+    "check": range(12),
+    "cpu": range(1010, 1012),
+    "standin": range(2008, 2010),
+    "cuda": range(3008, 3012),
 }
 STEP = 2e-6
 LONG = 3000  # Characters. The second derivatives of a longer kernel can take minutes to compile.

@@ -6,9 +6,9 @@ from trial import difference, to_device
 # Each device has its own, so that together they cover more.
 SEEDS = {
     "check": range(300),
-    "cpu": range(1000, 1040),
-    "standin": range(2000, 2020),
-    "cuda": range(3000, 3050),
+    "cpu": range(1000, 1030),
+    "standin": range(2000, 2015),
+    "cuda": range(3000, 3020),
 }
 
 

@@ -13,8 +13,9 @@ typedef struct {
     rf_arena *arena;
     rf_outline *outline;
     rf_section *section;
-    unsigned *depends; // By id.
-    int level;         // Being considered.
+    unsigned *depends;   // By id.
+    const rf_tags *tags; // By id.
+    int level;           // Being considered.
 } study;
 
 static unsigned depends(const study *s, const rf_instr *value) { return s->depends[value->id]; }
@@ -143,10 +144,23 @@ static bool can_collapse(const study *s) {
 // ---- Cells
 
 typedef struct {
-    unsigned pinned; // The levels whose counter has one value here.
-    bool is_picked;  // Whether a trip gets here depends on its counters alone.
-    bool is_matched; // It depends on an equality, as in a search or through a chosen pointer.
+    unsigned pinned;     // The levels whose counter has one value here.
+    bool is_picked;      // Whether a trip gets here depends on its counters alone.
+    bool is_matched;     // It depends on an equality, as in a search or through a chosen pointer.
+    const rf_instr *tag; // The value last compared with a constant, and
+    rf_tags tags;        // what it can still be.
 } guard;
+
+// Narrows a guard to one side of a branch. Gives false if that side never runs.
+static bool enter_side(const study *s, const rf_instr *branch, int side, guard *g) {
+    if (branch->op != RF_OP_IF || branch->args[0]->op != RF_OP_EQ) return true;
+    const rf_instr *test = branch->args[0], *tag = test->args[0];
+    rf_tags tags = tag == g->tag ? g->tags : s->tags[tag->id], tested = rf_tag_of(test->args[1]);
+    if (tags == RF_ANY_TAG || tested == RF_ANY_TAG) return true;
+    g->tag = tag;
+    g->tags = tags & (side ? ~tested : tested);
+    return g->tags != 0;
+}
 
 static unsigned pinned_by(const study *s, const rf_instr *condition) {
     if (condition->op == RF_OP_AND)
@@ -195,7 +209,7 @@ static void find_cells(const study *s, const rf_region *region, guard g) {
             inner.is_picked |= on && on < ON_MEMORY;
             inner.is_matched |= on && instr->args[0]->op == RF_OP_EQ;
             if (on && side == 0) inner.pinned |= pinned_by(s, instr->args[0]);
-            find_cells(s, instr->body[side], inner);
+            if (enter_side(s, instr, side, &inner)) find_cells(s, instr->body[side], inner);
         }
     }
 }
@@ -227,7 +241,7 @@ static void give_to_host(const study *s, const rf_instr *value) {
 
 void rf_study_section(rf_arena *arena, rf_outline *outline, rf_section *section) {
     study s = {arena, outline, section, RF_NEW(arena, unsigned, (size_t)outline->func->value_count),
-               1};
+               .level = 1};
     const rf_instr *nest = section->members.at[0];
     for (const rf_instr *loop = rf_is_parallel(nest) ? nest : NULL;
          loop && section->depth < RF_MOST_LEVELS; loop = only_inner_loop(loop, nest))
@@ -239,6 +253,7 @@ void rf_study_section(rf_arena *arena, rf_outline *outline, rf_section *section)
     if (section->depth) {
         while (s.level < section->depth && can_collapse(&s)) s.level++;
         section->depth = s.level;
+        s.tags = rf_find_tags(arena, outline->func);
         find_cells(&s, nest->body[0], (guard){0});
     }
     for (int level = 0; level < section->depth; level++)

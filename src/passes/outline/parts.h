@@ -12,6 +12,15 @@ void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *inst
 const rf_instr *rf_unwiden(const rf_instr *value);        // Without the casts that keep its order.
 bool rf_same_value(const rf_instr *a, const rf_instr *b); // They are worked out in the same way.
 
+// ---- tags.c
+
+// A set of the numbers below 64, a bit for each. The full set also stands for any other number.
+typedef uint64_t rf_tags;
+#define RF_ANY_TAG UINT64_MAX
+
+rf_tags rf_tag_of(const rf_instr *value);                          // If it is a constant.
+const rf_tags *rf_find_tags(rf_arena *arena, const rf_func *func); // By id.
+
 // ---- nest.c
 
 // Fills in a section's loops, cells, choices and prelude, and gives the prelude to the host.
