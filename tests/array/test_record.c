@@ -35,6 +35,14 @@ TEST(copies_are_watched_apart) {
     assert_values(rf_grad(rf_mul(a, rf_detach(rf_reshape(a, RF_SHAPE(1, 1)))), a), 3);
 }
 
+TEST(a_number_that_is_zero_or_infinite_still_cancels) {
+    RF_SCOPE;
+    rf_array x = watched(VECTOR(RF_F64, 1, 1)), dy = VECTOR(RF_F64, 0, INFINITY);
+    assert_values(rf_vjp(rf_mul(x, 2), x, dy), 0, INFINITY);
+    assert_values(rf_vjp(rf_mul(x, 0), x, dy), 0, 0);
+    assert_values(rf_vjp(rf_mul(x, INFINITY), x, dy), 0, INFINITY);
+}
+
 TEST(what_has_no_derivative_is_refused) {
     RF_SCOPE;
     rf_array x = watched(VECTOR(RF_F64, 1, 2));
@@ -194,6 +202,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_derivative_is_taken_at_the_value_that_was_watched),
         cmocka_unit_test(copies_are_watched_apart),
+        cmocka_unit_test(a_number_that_is_zero_or_infinite_still_cancels),
         cmocka_unit_test(what_has_no_derivative_is_refused),
         cmocka_unit_test(the_record_ends_with_its_scope),
         cmocka_unit_test(an_inner_derivative_is_differentiated_after_its_watch_has_ended),

@@ -1,5 +1,6 @@
 // The derivative of a map is a map of the function's derivative in the IR. Each keeps only the
 // operands that it reads, so that the rest need not be computed or loaded.
+#include <math.h>
 #include <string.h>
 
 #include "array/derive/rule.h"
@@ -18,7 +19,11 @@ typedef struct {
 typedef struct {
     const rf_func *func;
     bool reverse;
-    bool active[MOST_OPERANDS];
+    struct {
+        bool active;
+        bool ordinary; // A C number that is finite and not zero, so a product with it needs no
+                       // guard.
+    } inputs[MOST_OPERANDS];
 } key;
 
 typedef struct {
@@ -37,6 +42,21 @@ static void mark_operands(const rf_instr *instr, void *used) {
     for (int i = 0; i < instr->arg_count; i++) ((bool *)used)[instr->args[i]->id] = true;
 }
 
+static bool unguard(rf_copier *c, const rf_instr *instr) {
+    const bool *ordinary = c->context;
+    if (instr->op != RF_OP_CHAIN ||
+        (!ordinary[instr->args[0]->id] && !ordinary[instr->args[1]->id]))
+        return false;
+    bool adds = !rf_ir_is_const(instr->args[2]) ||
+                rf_scalar_to_double(instr->type, instr->args[2]->bits) != 0;
+    rf_instr **args = rf_copied_args(c, instr);
+    // In the order of the params, the planner knows it for a product that it may fuse with a sum.
+    int first = args[0]->id > args[1]->id;
+    c->values[instr->id] = rf_ir_apply(c->b, adds ? RF_OP_FMA : RF_OP_MUL,
+                                       (rf_instr *[]){args[first], args[!first], args[2]});
+    return true;
+}
+
 static derived *keep_what_is_read(job *j, const rf_func *whole) {
     derived *d = RF_NEW(&arena, derived, 1);
     bool *used = RF_NEW(&j->scratch, bool, (size_t)whole->value_count);
@@ -44,11 +64,14 @@ static derived *keep_what_is_read(job *j, const rf_func *whole) {
     d->operands = RF_NEW(&arena, int, (size_t)j->count);
     rf_builder b = rf_ir_begin(&arena, whole->name);
     rf_copier c = rf_copier_new(&b, whole);
+    bool *ordinary = c.context = RF_NEW(&j->scratch, bool, (size_t)whole->value_count);
+    c.rewrite = unguard;
     rf_instr *const *param = whole->body.params.at;
     for (int k = 0; k < j->count; k++) {
         int parts = rf_part_count(j->operands[k]->type);
         bool is_read = used[param[0]->id] || used[param[parts - 1]->id];
         if (is_read) d->operands[d->count++] = k;
+        ordinary[param[0]->id] = k < j->site->input_count && j->key.inputs[k].ordinary;
         for (; parts > 0; parts--, param++)
             if (is_read) c.values[(*param)->id] = rf_ir_param(&b, (*param)->type);
     }
@@ -63,7 +86,7 @@ static derived *keep_what_is_read(job *j, const rf_func *whole) {
 }
 
 static size_t key_size(const job *j) {
-    return offsetof(key, active) + (size_t)j->site->input_count;
+    return offsetof(key, inputs) + (size_t)j->site->input_count * sizeof *j->key.inputs;
 }
 
 static void derive(void *context) {
@@ -71,10 +94,16 @@ static void derive(void *context) {
     bool *active = RF_NEW(&j->scratch, bool, (size_t)j->key.func->body.params.count);
     for (int k = 0, param = 0; k < j->site->input_count; k++)
         for (int p = 0; p < rf_part_count(j->operands[k]->type); p++)
-            active[param++] = j->key.active[k];
+            active[param++] = j->key.inputs[k].active;
     j->result = keep_what_is_read(
         j, (j->key.reverse ? rf_adjoint : rf_tangent)(&j->scratch, j->key.func, active));
     rf_dict_set(&known, &arena, &j->key, key_size(j), j->result);
+}
+
+static bool is_ordinary_number(const rf_node *node) {
+    if (node->kind != RF_NODE_FILL || !rf_is_float(node->type)) return false;
+    double value = rf_scalar_to_double(node->type, node->as.fill[0]);
+    return isfinite(value) && value != 0;
 }
 
 static rf_status start(job *j, const rf_site *site, bool reverse) {
@@ -85,8 +114,10 @@ static rf_status start(job *j, const rf_site *site, bool reverse) {
     j->key.reverse = reverse;
     j->site = site;
     j->scratch = (rf_arena){0};
-    for (j->count = 0; j->count < site->input_count; j->count++)
+    for (j->count = 0; j->count < site->input_count; j->count++) {
         j->operands[j->count] = site->inputs[j->count];
+        j->key.inputs[j->count].ordinary = is_ordinary_number(site->inputs[j->count]);
+    }
     return RF_OK;
 }
 
@@ -113,7 +144,7 @@ static rf_status push(const rf_site *site, const rf_array *tangents, rf_array *o
     job j;
     RF_TRY(start(&j, site, false));
     for (int k = 0; k < site->input_count; k++) {
-        j.key.active[k] = tangents[k].id != 0;
+        j.key.inputs[k].active = tangents[k].id != 0;
         if (tangents[k].id)
             RF_TRY(rf_node_of(
                 rf_align_tangent(site, tangents[k], site->inputs[k], site->node->shape.rank),
@@ -129,7 +160,8 @@ static rf_status pull(const rf_site *site, const rf_array *cotangent, rf_array *
     RF_TRY(rf_node_of(*cotangent, &j.operands[j.count++]));
     for (int k = 0; k < site->input_count; k++) {
         if (!site->active[k]) continue;
-        for (int other = 0; other < site->input_count; other++) j.key.active[other] = other == k;
+        for (int other = 0; other < site->input_count; other++)
+            j.key.inputs[other].active = other == k;
         rf_array share = apply(&j, site->inputs[k]->type);
         if (share.id) RF_TRY(rf_accumulate(sums[k], rf_unbroadcast(site, share, site->inputs[k])));
     }
