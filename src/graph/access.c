@@ -44,12 +44,17 @@ static rf_instr *extent_value(rf_generator *g, int64_t extent) {
                                   : shared_argument(g, EXTENT, extent, extent);
 }
 
+// The step of the output that takes over the node's buffer, or else the node's own.
+static int owner_of(const rf_generator *g, const rf_node *node) {
+    for (int i = 0; i < g->stage->outputs.count; i++)
+        if (g->stage->outputs.at[i].placement.reuses == node->position)
+            return g->stage->outputs.at[i].placement.step;
+    return node->position;
+}
+
 rf_object *rf_global(rf_generator *g, const rf_node *node, bool record) {
     // An output that takes over an input's buffer is the same object, so no two objects overlap.
-    int step = node->position;
-    for (int i = 0; i < g->stage->outputs.count && !record; i++)
-        if (g->stage->outputs.at[i].placement.reuses == step)
-            step = g->stage->outputs.at[i].placement.step;
+    int step = record ? node->position : owner_of(g, node);
     for (int i = 0; i < g->globals.count; i++)
         if (g->launch->globals.at[i].step == step && g->launch->globals.at[i].record == record)
             return g->globals.at[i];
@@ -319,10 +324,14 @@ static rf_pack fetch_interleaved(rf_generator *g, rf_chunk *chunk, const rf_term
 
 static rf_pack fetch_on_gpu(rf_generator *g, rf_chunk *chunk, const rf_term *term,
                             const rf_form *address) {
-    if (is_interleaved(g, chunk, term, address)) return fetch_interleaved(g, chunk, term, address);
+    // Whole runs may hold other threads' elements, which must not be read while they are written.
+    bool in_place = owner_of(g, term->node) != term->node->position;
+    if (!in_place && is_interleaved(g, chunk, term, address))
+        return fetch_interleaved(g, chunk, term, address);
     int lanes = g->schedule.lanes;
     bool uniform = !lane_stride(address, chunk->along) && !seam(g, address, chunk->along);
     int skew = term->kind == RF_TERM_LOAD ? misalignment(g, chunk, term->node, address) : UNKNOWN;
+    if (in_place && skew) skew = UNKNOWN;
     rf_pack pack = {.count = uniform ? 1 : lanes};
     rf_instr *run = NULL;
     for (int lane = 0; lane < pack.count; lane++) {
