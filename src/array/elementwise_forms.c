@@ -131,7 +131,14 @@ rf_number rf_form_signbit(rf_builder *b, const rf_number *x) {
 
 rf_number rf_form_copysign(rf_builder *b, const rf_number *x) {
     if (!rf_is_half(x->type)) return rf_number_apply(b, RF_OP_COPYSIGN, x);
-    return half_with_sign(b, bits_of(b, x[0]), x[1]);
+    // By arithmetic, which has a derivative, for all but a NaN.
+    rf_number negative = rf_form_signbit(b, &x[1]), size = rf_number_op(b, ABS, x[0]);
+    rf_number nans[2];
+    for (int sign = 0; sign < 2; sign++)
+        nans[sign] = number(rf_ir_bitcast(b, rf_ir_int(b, RF_I16, sign ? -1 : INT16_MAX), x->type));
+    return rf_number_op(b, SELECT, rf_form_isnan(b, x),
+                        rf_number_op(b, SELECT, negative, nans[1], nans[0]),
+                        rf_number_op(b, SELECT, negative, rf_number_op(b, NEG, size), size));
 }
 
 rf_number rf_form_nextafter(rf_builder *b, const rf_number *x) {
