@@ -147,7 +147,11 @@ static rf_status replay(int count, rf_node **nodes) {
                           nodes[end]->device == nodes[first]->device;
              end++)
             if (nodes[end]->kind == RF_NODE_EVICTED) rf_node_set_pending(nodes[end]);
-        RF_TRY(rf_evaluate(end - first, nodes + first));
+        // Each call makes room for itself, and must not take it from the rest of its batch.
+        for (int i = first; i < end; i++) rf_node_pin(nodes[i]);
+        rf_status status = rf_evaluate(end - first, nodes + first);
+        for (int i = first; i < end; i++) rf_node_unpin(nodes[i]);
+        RF_TRY(status);
     }
     return RF_OK;
 }

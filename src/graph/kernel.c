@@ -123,7 +123,9 @@ static rf_status evaluate_inputs(const run *r) {
     for (int i = 0; i < r->call->input_count; i++) {
         rf_node *input = r->call->inputs[i];
         bool is_argument = i >= r->dossier->globals.count && input->kind == RF_NODE_FILL;
-        bool is_blank = is_written(r->dossier, i) && input->kind == RF_NODE_UNSET;
+        // A fill is stored as it is claimed, so that the record does not keep its buffer.
+        bool is_blank = is_written(r->dossier, i) &&
+                        (input->kind == RF_NODE_UNSET || input->kind == RF_NODE_FILL);
         if (!is_argument && !is_blank) needed[count++] = input;
     }
     RF_TRY(rf_evaluate(count, needed));

@@ -10,6 +10,7 @@ static rf_node *node_at(const rf_link *link) {
     return link == &tape ? NULL : RF_OWNER(link, rf_node, record.link);
 }
 
+rf_node *rf_record_newest(void) { return node_at(tape.previous); }
 rf_node *rf_record_previous(const rf_node *node) { return node_at(node->record.link.previous); }
 
 bool rf_record_set_saving(bool saving) {

@@ -19,7 +19,8 @@ rf_status rf_node_detach(rf_node *x, rf_node **out);
 void rf_node_unwatch(rf_node *watched);
 void rf_record_drop_unwatched(void);
 
-// The traced node that was made before this one, or NULL.
+// The newest traced node, and the one that was made before another. NULL if there is none.
+rf_node *rf_record_newest(void);
 rf_node *rf_record_previous(const rf_node *node);
 
 // Whether kernel boundaries among the nodes made from now on are saved. Gives the previous setting.

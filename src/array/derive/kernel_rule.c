@@ -114,13 +114,24 @@ static rf_node *global_for(job *j, const rf_site *site, rf_role_binding binding,
                                 RF_SHAPE(site->batch, primal->size)));
 }
 
+static void mark_object(const rf_instr *instr, void *accessed) {
+    if (instr->object) ((bool *)accessed)[instr->object->id] = true;
+}
+
 static rf_node **inputs_for(job *j, const rf_site *site, const rf_bound_kernel *bound,
                             const rf_array *counts) {
     const rf_func *func = bound->kernel.func;
     int globals = rf_count_globals(func);
     rf_node **inputs = RF_NEW(&j->arena, rf_node *, (size_t)(globals + func->body.params.count));
-    for (int i = 0; i < globals; i++)
-        inputs[i] = global_for(j, site, bound->globals[i], global_at(func, i), counts);
+    bool *accessed = RF_NEW(&j->arena, bool, (size_t)func->objects.count);
+    rf_ir_walk(&func->body, mark_object, accessed);
+    for (int i = 0; i < globals; i++) {
+        // What the kernel ignores need not be stored, or computed again from a checkpoint.
+        const rf_object *global = global_at(func, i);
+        inputs[i] = bound->globals[i].role == RF_ROLE_PRIMAL && !accessed[global->id]
+                        ? node_of(zeros(j, j->nodes[bound->globals[i].index]->type, RF_SHAPE(0)))
+                        : global_for(j, site, bound->globals[i], global, counts);
+    }
     for (int i = 0; i < func->body.params.count; i++) {
         int index = j->global_count + bound->params[i].index;
         inputs[globals + i] =

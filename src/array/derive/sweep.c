@@ -9,6 +9,7 @@
 
 enum {
     STEPS_BETWEEN_FLUSHES = 60,
+    STEPS_IN_A_CALL = 30,        // Calls do not fuse, and each stores its results.
     LARGEST_EXPANSION = 1 << 20, // Bytes beyond its inputs' that a flush may store for one value.
     NONE = -1
 };
@@ -31,6 +32,7 @@ typedef struct {
     RF_LIST(int) live;      // Includes every entry that has a derivative.
     RF_LIST(rf_node *) flushed, to_flush;
     int steps;
+    uint64_t flushed_serial; // Of the newest node, at the start or the last flush.
 
     // Room for one step.
     bool *active;
@@ -155,14 +157,23 @@ static bool gather_live(sweep *s) {
     return storable;
 }
 
-// Where the computation itself had a kernel boundary, so that a long loop's plans recur. What the
-// flush before stored is then read by nothing pending, and is evicted.
+static uint64_t newest_serial(void) {
+    return rf_record_newest() ? rf_record_newest()->record.serial : 0;
+}
+
+// Where the computation itself had a kernel boundary, so that a long loop's plans recur. What was
+// stored on the way, or by the flush before, is then read by nothing pending, and is evicted.
 static void flush_at(sweep *s, const entry *e) {
-    if (++s->steps < STEPS_BETWEEN_FLUSHES + s->live.count / 4 || rf_node_is_pending(e->node) ||
+    s->steps += e->node->record.recipe == RF_NODE_CALL ? STEPS_IN_A_CALL : 1;
+    if (s->steps < STEPS_BETWEEN_FLUSHES + s->live.count / 4 || rf_node_is_pending(e->node) ||
         !gather_live(s))
         return;
     s->steps = 0;
     rf_must(rf_evaluate_anywhere(s->to_flush.count, s->to_flush.at));
+    for (rf_node *node = rf_record_newest(); node && node->record.serial > s->flushed_serial;
+         node = rf_record_previous(node))
+        if (!node->record.saving) rf_checkpoint_evict(node);
+    s->flushed_serial = newest_serial();
     for (; s->flushed.count > 0; s->flushed.count--) {
         rf_node *node = s->flushed.at[s->flushed.count - 1];
         if (!node->record.saving) rf_checkpoint_evict(node);
@@ -308,6 +319,7 @@ static rf_status run(void (*work)(void *), job *j) {
     RF_TEMPORARIES;
     RF_HELD y = rf_node_retain(j->s.question->y);
     bool was_saving = rf_record_set_saving(false);
+    j->s.flushed_serial = newest_serial();
     rf_status status = rf_attempt(work, j);
     rf_record_set_saving(was_saving);
     for (int i = 0; i < j->s.flushed.count; i++) rf_node_release(j->s.flushed.at[i]);
