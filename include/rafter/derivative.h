@@ -37,6 +37,15 @@ typedef struct {
 } rf_rule;
 rf_array rf_custom(rf_array y, rf_table inputs, rf_rule rule);
 
+// Compares the gradient of f at x with central differences; a result of several elements is summed
+// with random weights. Gives RF_ERR_NUMERIC if they disagree. `worst` may be NULL.
+typedef struct {
+    int64_t first, count; // One element of x or, if there are more, a random direction among them.
+    double derivative, difference, tolerance;
+} rf_slope;
+rf_status rf_check_grad(rf_array (*f)(rf_array x, void *context), rf_array x, void *context,
+                        rf_slope *worst);
+
 RF_END_PUBLIC_
 
 #endif
