@@ -15,10 +15,12 @@ check() {
     shift
     "$@" || failed="$failed $name"
 }
+# The tour is part of the specification, and is kept as it was given.
 each_file() {
     pattern=$1
     shift
-    git ls-files -z --cached --others --exclude-standard "$pattern" | xargs -0 "$@"
+    git ls-files -z --cached --others --exclude-standard "$pattern" ':!examples/tour.c' |
+        xargs -0 "$@"
 }
 
 check includes scripts/check_includes.py

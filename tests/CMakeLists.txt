@@ -1,6 +1,6 @@
 # Each FOLDER/test_NAME.c (cmocka) or FOLDER/test_NAME.py (unittest) is the test FOLDER/NAME.
 # In these folders it runs once on each device, as FOLDER/NAME@DEVICE; elsewhere once, on the CPU.
-set(per_device_folders array bench call derive_kernels device examples openmp ops pitfalls
+set(per_device_folders array bench call derive_kernels device examples openmp gradients ops pitfalls
     random threads)
 
 set(data $ENV{RAFTER_DATA} ${PROJECT_SOURCE_DIR}/../shared/data)

@@ -3,11 +3,6 @@
 
 static int failures;
 
-static rf_array watched(rf_array x) {
-    assert_int_equal(rf_watch(x), RF_OK);
-    return x;
-}
-
 static int64_t bytes_live(void) { return rf_counters_get().bytes_live; }
 
 TEST(a_derivative_is_taken_at_the_value_that_was_watched) {

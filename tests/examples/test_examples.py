@@ -7,13 +7,13 @@ from pathlib import Path
 
 BUILT = Path(os.environ["RAFTER_BUILD"], "examples")
 SOURCES = Path(os.environ["RAFTER_SOURCE"], "examples")
-ARGUMENTS = {"pipeline": ["8"]}
-TOO_SLOW = {"demo"}  # It times large arrays.
+ARGUMENTS = {"pipeline": ["8"], "wave_inversion": ["2"]}
+LEFT_OUT = {"demo", "tour"}  # One times large arrays; tests/gradients runs the other.
 
 
 class Examples(unittest.TestCase):
     def test_each_is_right_and_has_no_finding(self):
-        names = sorted({source.stem for source in SOURCES.glob("*.c")} - TOO_SLOW)
+        names = sorted({source.stem for source in SOURCES.glob("*.c")} - LEFT_OUT)
         self.assertIn("matmul", names)
         for name in names:
             with self.subTest(name):

@@ -18,6 +18,11 @@ static inline rf_array stored(rf_array x) {
     return x;
 }
 
+static inline rf_array watched(rf_array x) {
+    assert_int_equal(rf_watch(x), RF_OK);
+    return x;
+}
+
 static inline rf_array vector_of(rf_dtype type, int count, const double *values) {
     return stored(rf_cast(rf_from(values, RF_F64, RF_SHAPE(count)), type));
 }
@@ -60,6 +65,11 @@ static inline double *values_of(rf_array x) {
                                  ? ((const double[]){__VA_ARGS__})[i]       \
                                  : NAN);                                    \
     } while (0)
+
+static inline void assert_within(double got, double expected, double tolerance) {
+    if (!(fabs(got - expected) <= tolerance))
+        fail_msg("%.17g is not within %g of %.17g", got, tolerance, expected);
+}
 
 #define assert_refused(status, expected, words)                       \
     do {                                                              \

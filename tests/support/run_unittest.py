@@ -1,6 +1,6 @@
 """Runs one file of unittest cases: run_unittest.py FILE [CASE ...].
 
-The file may import its neighbours, and the modules in this folder.
+The file may import its neighbours, and the modules in this folder and in ops/.
 """
 
 import os
@@ -28,6 +28,7 @@ def main():
 
     file = Path(sys.argv[1])
     sys.path.insert(0, str(file.parent))
+    sys.path.append(str(Path(__file__).parents[1] / "ops"))
     result = unittest.main(
         file.stem, argv=sys.argv[1:], testRunner=Runner, verbosity=2, exit=False
     ).result
