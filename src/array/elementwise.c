@@ -312,5 +312,4 @@ static rf_array apply(operation_id id, rf_arg_ *x) {
     rf_array (rf_##name)(rf_array a, rf_array b, rf_array c) { return rf_##name(a, b, c); }
 // clang-format on
 #define DEFINE(name, arity, ...) DEFINE_##arity(name)
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 OPERATIONS(DEFINE)

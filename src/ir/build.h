@@ -20,7 +20,7 @@ rf_builder rf_ir_begin(rf_arena *arena, const char *name);
 rf_func *rf_ir_finish(rf_builder *b); // Returns nothing if no jump ends the body. Verifies.
 rf_instr *rf_ir_param(rf_builder *b, rf_dtype type);
 void rf_ir_name(rf_builder *b, rf_instr *value, const char *name); // If it is an unnamed PARAM.
-rf_object *rf_ir_object(rf_builder *b, rf_object object); // Copies its name and data.
+rf_object *rf_ir_object(rf_builder *b, rf_object object);          // Copies its name and data.
 
 // ---- Values
 

@@ -129,10 +129,10 @@ TEST(a_failure_names_its_text_and_place_and_the_device_works_on) {
     begin_kernel();
     rf_object *out = global(RF_I32);
     rf_instr *bad = rf_ir_param(b, RF_I32);
-    WHEN(OP(LT, bad, INT(-1))) rf_ir_say(b, RF_OP_FAIL, "the wrong one", 0, NULL);
+    WHEN (OP(LT, bad, INT(-1))) rf_ir_say(b, RF_OP_FAIL, "the wrong one", 0, NULL);
     static const rf_place place = {"heat.c", "step", "assert(i != bad)", 12};
     b->place = &place;
-    WHEN(OP(EQ, ID(0), bad)) rf_ir_say(b, RF_OP_FAIL, "100% wrong", 0, NULL);
+    WHEN (OP(EQ, ID(0), bad)) rf_ir_say(b, RF_OP_FAIL, "100% wrong", 0, NULL);
     rf_ir_barrier(b);
     STORE(out, ID(0), ID(0));
     const rf_grid_kernel *kernel = end_kernel();
@@ -146,7 +146,7 @@ TEST(a_failure_names_its_text_and_place_and_the_device_works_on) {
 TEST(printing_keeps_the_format_as_it_is) {
     RF_SCOPE;
     begin_kernel();
-    WHEN(OP(EQ, ID(0), INT(41))) {
+    WHEN (OP(EQ, ID(0), INT(41))) {
         rf_instr *args[] = {OP(NEG, ID(0)), OP(SHL, AT(GLOBAL_ID, 0), rf_ir_int(b, RF_I64, 32)),
                             CAST(F64, ID(0)), ID(0)};
         rf_ir_say(b, RF_OP_PRINT, "\"); $0 \\ ?\?/ \xc3\xa9 %% %4d %llx %.2f %c\n", RF_LEN(args),
@@ -174,7 +174,7 @@ TEST(the_check_device_names_trips_of_loops_and_threads_of_kernels) {
     for (int is_loop = 0; is_loop < 2; is_loop++) {
         begin_kernel();
         rf_object *x = rf_ir_object(b, (rf_object){.type = RF_I32, .name = "x"});
-        WHEN(OP(AND, OP(EQ, ID(1), INT(9)), OP(LT, INT(32), ID(0)))) STORE(x, INT(0), ID(0));
+        WHEN (OP(AND, OP(EQ, ID(1), INT(9)), OP(LT, INT(32), ID(0)))) STORE(x, INT(0), ID(0));
         rf_instr *one = INT(1);
         const rf_grid_kernel *kernel =
             is_loop ? end_loop(1, &one, (rf_op[]){RF_OP_ADD}) : end_kernel();

@@ -59,8 +59,8 @@ static extent measure(unroller *u, const rf_region *region, int outer_trips) {
             own = (extent){own.size + body.size, own.has_arrays || body.has_arrays};
         }
         if (instr->op == RF_OP_FOR) {
-            u->varies[instr->id] = rf_is_parallel(instr) || trips > MOST_TRIPS ||
-                                   trips * own.size > LARGEST_LOOP;
+            u->varies[instr->id] =
+                rf_is_parallel(instr) || trips > MOST_TRIPS || trips * own.size > LARGEST_LOOP;
             if (own.has_arrays && !u->varies[instr->id]) own.size *= trips;
         }
         total = (extent){total.size + own.size, total.has_arrays || own.has_arrays};
