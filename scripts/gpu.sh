@@ -84,7 +84,12 @@ run_sanitized() {
     RAFTER_POOL_MB=0 run_tests gpu "compute-sanitizer;--tool=$1;$options"
 }
 
-examples() { compile '' bench_contest && "$build/bench/contest" | tee "$logs/examples.log"; }
+examples() {
+    compile '' bench_contest example_pipeline example_own_cuda &&
+        nvcc -O3 -arch=native bench/peers/pipeline.cu -o "$build/bench/pipeline" &&
+        "$build/bench/contest" && "$build/examples/pipeline" && "$build/bench/pipeline" &&
+        "$build/examples/own_cuda"
+} > >(tee "$logs/examples.log")
 
 bench() { RAFTER_DEVICE=$1 "$build/rafter" bench --json --shrink "$2" "${workloads[@]}" >>"$logs/$1.jsonl"; }
 
