@@ -50,7 +50,8 @@ static inline double *values_of(rf_array x) {
         rf_array checked_ = (x);                                                        \
         double *got_ = values_of(checked_);                                             \
         for (int64_t i = 0, size_ = rf_size(checked_); i < size_; i++) {                \
-            double want_ = (double)(expected);                                          \
+            __typeof__((expected) + 0) exact_ = (expected);                             \
+            double want_ = (double)exact_;                                              \
             if (got_[i] != want_ && !(isnan(got_[i]) && isnan(want_)))                  \
                 fail_msg("element %" PRId64 " is %.17g, not %.17g", i, got_[i], want_); \
         }                                                                               \
