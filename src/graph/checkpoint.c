@@ -99,18 +99,24 @@ static int64_t eviction_target(const rf_device *device) {
     return saved_bytes <= limit ? -1 : limit > 0 ? limit - limit / 4 : 0;
 }
 
+// Work that touches nothing saved, whose `present` is 0, is taken to be where the last was.
+static void thin(const rf_device *device, uint64_t present) {
+    static uint64_t latest;
+    if (present) latest = present;
+    int64_t target = eviction_target(device);
+    if (target >= 0) evict_down_to(target, latest);
+    bytes_at_last_look = saved_bytes;
+}
+
 void rf_checkpoint_thin(const rf_order *order) {
-    int64_t target = eviction_target(order->at[0].node->device);
-    if (target < 0) return;
     uint64_t present = 0;
     for (int i = 0; i < order->count; i++) {
         rf_node *node = order->at[i].node;
         node->handles++;
         if (node->record.saving && node->record.serial > present) present = node->record.serial;
     }
-    evict_down_to(target, present);
+    thin(order->at[0].node->device, present);
     for (int i = 0; i < order->count; i++) order->at[i].node->handles--;
-    bytes_at_last_look = saved_bytes;
 }
 
 void rf_checkpoint_thin_for_call(const rf_node *call) {
@@ -120,9 +126,7 @@ void rf_checkpoint_thin_for_call(const rf_node *call) {
         if (call->record.saving) used_until(input, call->record.serial + 1);
         if (input->record.saving && input->record.serial > present) present = input->record.serial;
     }
-    int64_t target = eviction_target(call->device);
-    if (target >= 0) evict_down_to(target, present);
-    bytes_at_last_look = saved_bytes;
+    thin(call->device, present);
 }
 
 static int by_serial(const void *a, const void *b) {

@@ -269,9 +269,9 @@ static rf_status start(run *r) {
             r->call->inputs[i]->size > INT32_MAX / rf_part_count(r->call->inputs[i]->type);
     rf_kernel *compiled;
     RF_TRY(find_variant(d, r->call, mapping, &compiled));
+    RF_TRY(make_outputs(r)); // First, since evaluating may settle every open fault.
     if (d->traits.failures.count && !mapping->raw_fails)
         RF_TRY(rf_fault_of_kernel(r->call->device, d->failures, &r->fault));
-    RF_TRY(make_outputs(r));
     return launch(r, compiled);
 }
 

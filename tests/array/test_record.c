@@ -124,6 +124,39 @@ TEST(a_long_loop_is_checkpointed_within_the_budget) {
     assert_true(rf_counters_get().launches < 8 * 1500);
 }
 
+RF_CODE(static void nudge(int n, double u[n], const double v[n]) {
+    RF_PARALLEL for (int i = 0; i < n; i++) u[i] += 0.01 * sin(v[i]) * cos(u[i]);
+})
+
+static rf_array gradient_through_kernels(int64_t budget, int64_t *peak) {
+    RF_SCOPE;
+    rf_set_tape_budget(budget);
+    rf_array start = watched(stored(rf_linspace(RF_F64, 0, 1, 32))), u = rf_copy(start),
+             v = rf_copy(start);
+    int64_t live = bytes_live();
+    rf_counters_reset();
+    for (int step = 0; step < 200; step++) {
+        RF_SCOPE;
+        RF_CALL(nudge, 32, u, v);
+        RF_CALL(nudge, 32, v, u);
+    }
+    rf_array gradient = stored(rf_grad(rf_sum(rf_square(u), 0), start));
+    *peak = rf_counters_get().bytes_peak - live;
+    rf_set_tape_budget(0);
+    return rf_keep(gradient);
+}
+
+TEST(a_loop_of_kernels_is_checkpointed_within_the_budget) {
+    RF_SCOPE;
+    const int64_t state_bytes = 32 * 8;
+    int64_t free_peak, bound_peak;
+    rf_array expected = gradient_through_kernels(0, &free_peak);
+    assert_close(gradient_through_kernels(80 * state_bytes, &bound_peak), expected);
+    assert_in_range(free_peak, 400 * state_bytes, 420 * state_bytes);
+    assert_in_range(bound_peak, 0, 80 * state_bytes);
+    assert_in_range(rf_counters_get().launches, 0, 10 * 400);
+}
+
 TEST(a_checkpointed_gradient_is_differentiated_again) {
     RF_SCOPE;
     int64_t peak;
@@ -203,6 +236,7 @@ int main(void) {
         cmocka_unit_test(an_inner_derivative_is_differentiated_after_its_watch_has_ended),
         cmocka_unit_test(only_kernel_boundaries_are_saved),
         cmocka_unit_test(a_long_loop_is_checkpointed_within_the_budget),
+        cmocka_unit_test(a_loop_of_kernels_is_checkpointed_within_the_budget),
         cmocka_unit_test(a_checkpointed_gradient_is_differentiated_again),
         cmocka_unit_test(a_graph_a_million_deep_is_differentiated),
         cmocka_unit_test(a_jacobian_batches_its_directions_in_either_mode),
