@@ -76,9 +76,9 @@ def inexact(value):
 
 
 def drift(count):
-    """The ulps allowed to a sum of fractions. Up to 4096 are added in order, and their errors, of
-    at most half an ulp each, mostly cancel."""
-    return min(count, 4096) / 16
+    """The ulps allowed to a sum of fractions. They are added in short runs, and then the runs are,
+    so the error stops growing with the count."""
+    return min(count, 256) / 16
 
 
 def expected(op, value, axis, keep):
