@@ -40,18 +40,25 @@ static bool may_keep(const rf_step *step) {
            (no_larger || rf_node_bytes(node) <= SMALL_RESULT);
 }
 
+static bool is_redone(const rf_step *step) {
+    return step->node->computed && !rf_node_is_traced(step->node) && may_keep(step);
+}
+
 // Without this, a loop that reads a summary of its state would redo its whole history each time.
-// Stores variables, and the newest of the values that are being computed for a second time.
+// Stores variables and, of the values that are being computed for a second time, the newest or, in
+// a graph too short for that, the reductions.
 static void add_lasting_outputs(rf_order *order) {
     bool added = false;
     for (int i = 0; i < order->count; i++) {
         rf_step *step = &order->at[i];
         if (step->node->variables && may_keep(step) && !only_rearranges(step->node))
             added = step->output = true;
+        if (step->node->kind == RF_NODE_REDUCE && step->node->weight < WORTH_KEEPING &&
+            is_redone(step))
+            added = step->output = true;
         for (int k = 0; k < step->node->input_count && !step->node->computed; k++) {
             rf_step *input = &order->at[step->node->inputs[k]->position];
-            if (input->node->computed && !rf_node_is_traced(input->node) &&
-                input->node->weight >= WORTH_KEEPING && may_keep(input))
+            if (is_redone(input) && input->node->weight >= WORTH_KEEPING)
                 added = input->output = true;
         }
     }

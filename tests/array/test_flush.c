@@ -48,6 +48,16 @@ TEST(a_value_handed_from_one_variable_to_another_is_computed_once) {
     assert_each(now, i % 2 ? 201 : -200);
 }
 
+TEST(reading_elements_one_by_one_does_not_repeat_a_reduction) {
+    RF_SCOPE;
+    rf_array x = sawtooth(RF_F64, RF_SHAPE(70000), 100), y = rf_sub(x, rf_max(x, RF_ALL));
+    for (int k = 0; k < 20; k++) {
+        if (k == 2) start_counting();
+        assert_true(rf_item(rf_slice(y, "%d", k)) == k - 99);
+    }
+    assert_int_equal(launches(), 18);
+}
+
 static rf_array differences(rf_array x) {
     RF_SCOPE;
     return rf_keep(rf_abs(rf_sub(rf_slice(x, ":, None"), x)));
@@ -99,6 +109,7 @@ int main(void) {
         cmocka_unit_test(a_column_of_a_table_is_a_variable),
         cmocka_unit_test(totals_kept_from_each_step_let_go_of_what_they_sum),
         cmocka_unit_test(a_value_handed_from_one_variable_to_another_is_computed_once),
+        cmocka_unit_test(reading_elements_one_by_one_does_not_repeat_a_reduction),
         cmocka_unit_test(a_flush_never_stores_all_pairs),
         cmocka_unit_test(a_stack_of_thousands_is_built_in_one_buffer),
         cmocka_unit_test(the_record_does_not_save_a_stack_once_for_each_part),
