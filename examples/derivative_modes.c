@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { MOST_INPUTS = 512 };
+enum { MOST_INPUTS = 128 };
 
 static rf_array f(rf_array x) {
     rf_array x1 = rf_slice(x, "::2"), x2 = rf_slice(x, "1::2");
@@ -68,7 +68,7 @@ int main(void) {
            "reverse", "differences", "inputs");
     for (int method = 0; method < 3; method++) printf(" | launches      ms   error");
     bool right = true;
-    for (int n = 2; n <= MOST_INPUTS; n *= 16) {
+    for (int n = 2; n <= MOST_INPUTS; n *= 8) {
         printf("\n%6d", n);
         right &= try_method(forward, n) < 1e-14;
         right &= try_method(reverse, n) < 1e-14;

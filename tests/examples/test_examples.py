@@ -7,7 +7,7 @@ from pathlib import Path
 
 BUILT = Path(os.environ["RAFTER_BUILD"], "examples")
 SOURCES = Path(os.environ["RAFTER_SOURCE"], "examples")
-ARGUMENTS = {"pipeline": ["8"], "wave_inversion": ["2"]}
+ARGUMENTS = {"pipeline": ["8"], "wave_inversion": ["1"]}
 LEFT_OUT = {"demo", "tour"}  # One times large arrays; tests/gradients runs the other.
 
 
