@@ -44,6 +44,7 @@ typedef enum {
     RF_INTRINSIC_SHUFFLE, // SHUFFLE or SHUFFLE_XOR; SUB for up, and ADD for down.
     RF_INTRINSIC_ATOMIC,  // As in rf_update.
     RF_INTRINSIC_SAY,     // PRINT or FAIL, with `text`.
+    RF_INTRINSIC_CLOCK,
     RF_INTRINSIC_ALLOCATE,
     RF_INTRINSIC_FREE,
     RF_INTRINSIC_MOVE // memcpy or memset, which `function` does in bytes.

@@ -1,5 +1,6 @@
 // Calls to the functions of <rafter/kernel.h>, and to those of the C library that programs need.
 #include "front/typing.h"
+#include "front/walk.h"
 
 typedef struct intrinsic intrinsic;
 
@@ -38,6 +39,26 @@ static rf_expr *allocation(call *c) {
     name = rf_token_is(name, "=") && name[-1].kind == RF_TOKEN_WORD ? name - 1 : c->e->token;
     c->e->text = rf_clone_text(c->p->lasting, name->text, (size_t)name->length);
     c->e->type = rf_pointer_type(c->p->arena, name, c->e->type);
+    return c->e;
+}
+
+// posix_memalign(&p, alignment, size) is (p = malloc(size), 0).
+static rf_expr *allocation_into(call *c) {
+    rf_parser *p = c->p;
+    rf_expr *e = c->e, *address = e->arguments[0];
+    while (address->kind == RF_EXPR_CAST) address = address->a;
+    if (!address->type->base || address->type->base->kind != RF_C_POINTER)
+        rf_error_at(address->token, "the address of a pointer is needed here");
+    const rf_variable *owner = rf_root_of(address);
+    e->arguments++, e->argument_count--;
+    allocation(c);
+    if (owner) e->text = rf_clone_text(p->lasting, owner->name, strlen(owner->name));
+    rf_expr *store = rf_typed_assign(p, e->token, rf_typed_dereference(p, e->token, address), e);
+    return rf_typed_node(p, RF_EXPR_COMMA, e->token, rf_basic_type(RF_C_INT), store, nothing(c));
+}
+
+static rf_expr *clock_reading(call *c) {
+    c->p->reads_clock = true;
     return c->e;
 }
 
@@ -104,7 +125,11 @@ static const intrinsic intrinsics[] = {
     {"calloc", "zz", RF_C_VOID, RF_INTRINSIC_ALLOCATE, .finish = allocation, .remedy = on_stack},
     {"aligned_alloc", "-z", RF_C_VOID, RF_INTRINSIC_ALLOCATE, .finish = allocation,
      .remedy = on_stack},
+    {"posix_memalign", "p-z", RF_C_VOID, RF_INTRINSIC_ALLOCATE, .finish = allocation_into,
+     .remedy = on_stack},
     {"free", "p", RF_C_VOID, RF_INTRINSIC_FREE, .remedy = on_stack},
+    {"omp_get_wtime", "", RF_C_DOUBLE, RF_INTRINSIC_CLOCK, .finish = clock_reading,
+     .remedy = "time the call from the host"},
     {"fflush omp_set_num_threads omp_set_dynamic", "-", .finish = nothing},
 };
 

@@ -1,5 +1,6 @@
 // The functions that only a kernel or a program can call.
 #include <assert.h>
+#include <math.h>
 
 #include "front/lower.h"
 
@@ -100,6 +101,7 @@ rf_datum rf_lower_intrinsic(rf_lowerer *l, const rf_expr *e) {
         break;
     case RF_INTRINSIC_ATOMIC: result.number = atomic(l, e, values); break;
     case RF_INTRINSIC_SAY: say(b, e, values); break;
+    case RF_INTRINSIC_CLOCK: *number = rf_ir_float(b, RF_F64, NAN); break;
     case RF_INTRINSIC_ALLOCATE: result.address = allocate(l, e, values); break;
     case RF_INTRINSIC_FREE: rf_heap_free(l, values[0].address); break;
     default: assert(e->intrinsic == RF_INTRINSIC_MOVE); return rf_heap_move(l, e, values);

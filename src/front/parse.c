@@ -44,14 +44,13 @@ void rf_parse_declare(rf_parser *p, const rf_token *name, rf_symbol symbol) {
 
 _Noreturn void rf_parse_unknown(const rf_parser *p, const rf_token *name) {
     static const char *const refusals[][2] = {
-        {"realloc posix_memalign alloca __builtin_alloca", "use malloc, or a local array"},
+        {"realloc alloca __builtin_alloca", "use malloc, or a local array"},
         {"omp_get_thread_num omp_get_num_threads omp_get_max_threads omp_get_num_procs "
          "omp_get_team_num omp_get_num_teams omp_in_parallel",
          "each trip of a loop is a thread, so use the loop's counter"},
         {"omp_init_lock omp_set_lock omp_unset_lock omp_test_lock omp_destroy_lock omp_lock_t",
          "use an atomic update or a reduction"},
-        {"omp_get_wtime clock clock_t time gettimeofday clock_gettime",
-         "time the call from the host"},
+        {"clock clock_t time gettimeofday clock_gettime", "time the call from the host"},
         {"rand random drand48 srand", "pass random numbers in as an array"},
         {"asm __asm __asm__", "write it in C"},
         {"__int128 __int128_t __uint128_t", "use 64-bit integers"},
@@ -169,6 +168,7 @@ static void function_body(void *context) {
     p->function->labels.count = p->function->return_count = 0;
     rf_stmt *body = rf_parse_block(p);
     rf_parse_resolve_gotos(p);
+    if (p->reads_clock) rf_check_timers(p->arena, body);
     if (p->function->is_for_team) rf_parse_share_out(p, body);
     p->function->body = body;
 }

@@ -28,6 +28,7 @@ typedef struct {
     rf_function *function; // NULL at file scope.
     rf_stmt *block, *loop, *selection;
     bool in_team, in_kernels; // The second is OpenACC's.
+    bool reads_clock;
     rf_dict labels;
     RF_LIST(rf_stmt *) gotos;
 } rf_parser;
@@ -128,6 +129,10 @@ void rf_parse_share_out(rf_parser *p, const rf_stmt *region);
 // independence.c
 
 bool rf_seems_independent(rf_arena *arena, const rf_stmt *loop, const rf_clauses *clauses);
+
+// timer.c
+
+void rf_check_timers(rf_arena *arena, const rf_stmt *body);
 
 // predefined.c: what the standard headers declare, for text that has not been through them.
 

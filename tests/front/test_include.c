@@ -79,6 +79,27 @@ TEST(host_code_is_no_obstacle) {
     assert_gives(3, after, 2);
 }
 
+TEST(timers_for_messages_are_no_obstacle) {
+    RF_SCOPE;
+    include("timed.c", "int timed(int n) { double start = omp_get_wtime(), all = 0; n *= 2;\n"
+                       "    all += omp_get_wtime() - start;\n"
+                       "    printf(\"%g ms, %g a second\\n\", 1e3 * all, n / all); return n; }");
+    assert_gives(6, timed, 3);
+}
+
+TEST(aligned_memory_is_scratch) {
+    RF_SCOPE;
+    include("aligned.c", "double squares(int n) { double *x, sum = 0; void *block;\n"
+                         "    if (posix_memalign((void **)&x, 64, n * sizeof *x)) return -1;\n"
+                         "    if (posix_memalign(&block, 64, n * sizeof(int))) return -2;\n"
+                         "    int *y = block, *z = aligned_alloc(64, 64);\n"
+                         "#pragma omp parallel for\n"
+                         "    for (int i = 0; i < n; i++) x[i] = y[i] = z[i] = i;\n"
+                         "    for (int i = 0; i < n; i++) sum += x[i] * y[i] + z[i];\n"
+                         "    free(x), free(y), free(z); return sum; }");
+    assert_gives(30 + 10, squares, 5);
+}
+
 TEST(system_headers_are_known_by_name) {
     RF_SCOPE;
     include("headers.c", "#include <limits.h>\n#include <stdint.h>\n#include <tgmath.h>\n"
@@ -166,6 +187,13 @@ static const char *const refusals[][2] = {
     {"\n#pragma acc serial\n{}", "'acc serial'"},
     {FOR LOOP "x[omp_get_thread_num()] = 0;", "use the loop's counter"},
     {"x[0] = omp_get_wtime();", "time the call from the host"},
+    {"double t = omp_get_wtime(), u; u = 2 * t; if (u > 1) n++;", "has no clock"},
+    {"double t = 0; while (n--) { x[n] = t; t -= omp_get_wtime(); }", "has no clock"},
+    {"double t, *p = &t; t = omp_get_wtime();", "has no clock"},
+    {"double t[1] = {omp_get_wtime()};", "has no clock"},
+    {"static double t; t = omp_get_wtime();", "has no clock"},
+    {"unsigned seed = omp_get_wtime();", "has no clock"},
+    {"posix_memalign(x, 64, 8);", "address of a pointer"},
     {"static int t;\n#pragma omp threadprivate(t)\nt++;", "threadprivate"},
     {FOR LOOP "\n#pragma omp atomic\nx[0] = i;", "no form of atomic update"},
     {"int at;" FOR LOOP "\n#pragma omp critical\nif (x[i] > x[0]) x[0] = x[i], at = i;",
@@ -239,6 +267,8 @@ int main(void) {
         cmocka_unit_test(the_same_text_keeps_its_state_and_its_program),
         cmocka_unit_test(each_file_has_its_own_names),
         cmocka_unit_test(host_code_is_no_obstacle),
+        cmocka_unit_test(timers_for_messages_are_no_obstacle),
+        cmocka_unit_test(aligned_memory_is_scratch),
         cmocka_unit_test(the_caller_sees_exchanged_pointers),
         cmocka_unit_test(system_headers_are_known_by_name),
         cmocka_unit_test(places_are_where_macros_are_used),
