@@ -45,6 +45,7 @@ typedef enum {
     RF_INTRINSIC_ATOMIC,  // As in rf_update.
     RF_INTRINSIC_SAY,     // PRINT or FAIL, with `text`.
     RF_INTRINSIC_CLOCK,
+    RF_INTRINSIC_TEAM, // THREAD_ID in it, BLOCK_DIM for its size, or BLOCK_COUNT for the largest.
     RF_INTRINSIC_ALLOCATE,
     RF_INTRINSIC_FREE,
     RF_INTRINSIC_MOVE // memcpy or memset, which `function` does in bytes.
@@ -168,6 +169,8 @@ struct rf_stmt {
     rf_range *range;               // Of a parallel one.
     rf_clauses around, within;     // For the whole of it, and for each trip or a region.
     bool starts_team;              // Of a region.
+    bool is_openmp;                // Of either.
+    const char *serial_reason;     // Why its pragma needs one thread, and the remedy; or NULL.
     rf_exclusion exclusion;
 
     int first_label, end_label; // Those of the function's labels that are in it.

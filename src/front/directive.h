@@ -7,7 +7,7 @@
 typedef struct {
     const rf_token *token;
     bool is_openacc;
-    bool starts_team, shares_loop, excludes;
+    bool starts_team, shares_loop, has_sections, excludes;
     bool is_serial, is_unproven, is_independent; // OpenACC's seq; kernels or auto; independent.
     rf_exclusion exclusion;
     int64_t collapse;

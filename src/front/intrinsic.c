@@ -89,6 +89,8 @@ static const char on_stack[] = "use a local array of fixed size";
 #define SHUFFLE(name, op) {name, "ni", 0, RF_INTRINSIC_SHUFFLE, RF_OP_##op, like_argument, in_kernel}
 #define ATOMIC(name, takes, op) \
     {name, takes, 0, RF_INTRINSIC_ATOMIC, RF_OP_##op, like_argument, NULL}
+#define TEAM(name, op) \
+    {name, "", RF_C_INT, RF_INTRINSIC_TEAM, RF_OP_##op, NULL, "run the function with RF_CALL"}
 // clang-format on
 
 static const intrinsic intrinsics[] = {
@@ -128,6 +130,9 @@ static const intrinsic intrinsics[] = {
     {"posix_memalign", "p-z", RF_C_VOID, RF_INTRINSIC_ALLOCATE, .finish = allocation_into,
      .remedy = on_stack},
     {"free", "p", RF_C_VOID, RF_INTRINSIC_FREE, .remedy = on_stack},
+    TEAM("omp_get_thread_num", THREAD_ID),
+    TEAM("omp_get_num_threads", BLOCK_DIM),
+    TEAM("omp_get_max_threads", BLOCK_COUNT),
     {"omp_get_wtime", "", RF_C_DOUBLE, RF_INTRINSIC_CLOCK, .finish = clock_reading,
      .remedy = "time the call from the host"},
     {"fflush omp_set_num_threads omp_set_dynamic", "-", .finish = nothing},

@@ -87,12 +87,21 @@ typedef struct {
     int depth;    // Of parallel loops around it.
     bool in_team; // The innermost parallel construct is a region.
     bool repeats; // It is in a serial loop, within the innermost parallel one.
+
+    // See fallback.h.
+    const rf_stmt *team; // The outermost construct of OpenMP around it.
+    const rf_stmt *loop; // The outermost loop whose trips are threads.
+    bool is_serial;      // OpenMP's loops run in one thread here.
+    bool stays_parallel; // Some loop around it is parallel, and not OpenMP's.
 } rf_threading;
+
+typedef struct rf_fallbacks rf_fallbacks;
 
 typedef struct {
     rf_builder b;
     rf_findings *findings;
     rf_interface *interface; // NULL in a function of numbers.
+    rf_fallbacks *fallbacks; // Likewise.
     rf_threading threading;
     rf_frame *frame;
     bool wants_constant; // No variable has a value, and no function of the user's runs.

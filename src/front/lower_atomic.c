@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "front/fallback.h"
 #include "front/storage.h"
 #include "front/walk.h"
 
@@ -320,7 +321,7 @@ bool rf_lower_update(rf_lowerer *l, const rf_stmt *s) {
 }
 
 void rf_lower_exclusive(rf_lowerer *l, const rf_stmt *s) {
-    if (l->threading.in_team) { // Of one thread.
+    if (l->threading.in_team && !l->threading.depth) { // Of one thread.
         rf_lower_statement(l, s->body);
     } else if (s->exclusion != RF_EXCLUDES_SECTION) {
         lower_atomic(l, s);
@@ -330,6 +331,7 @@ void rf_lower_exclusive(rf_lowerer *l, const rf_stmt *s) {
         rf_lower_statement(l, s->body);
         l->frame->in_section = outer;
     } else {
+        rf_fallback_for_section(l);
         rf_error_at(s->first, "devices have no locks, and this section is more than updates such "
                               "as `x += a` and `if (a < x) x = a`; keep the values in an array, "
                               "and choose among them after the loop");

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <math.h>
 
-#include "front/lower.h"
+#include "front/fallback.h"
 
 enum { AXES = 3 };
 
@@ -102,6 +102,7 @@ rf_datum rf_lower_intrinsic(rf_lowerer *l, const rf_expr *e) {
     case RF_INTRINSIC_ATOMIC: result.number = atomic(l, e, values); break;
     case RF_INTRINSIC_SAY: say(b, e, values); break;
     case RF_INTRINSIC_CLOCK: *number = rf_ir_float(b, RF_F64, NAN); break;
+    case RF_INTRINSIC_TEAM: *number = rf_fallback_for_query(l, e); break;
     case RF_INTRINSIC_ALLOCATE: result.address = allocate(l, e, values); break;
     case RF_INTRINSIC_FREE: rf_heap_free(l, values[0].address); break;
     default: assert(e->intrinsic == RF_INTRINSIC_MOVE); return rf_heap_move(l, e, values);

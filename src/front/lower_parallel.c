@@ -3,6 +3,7 @@
 // Each trip counts as a thread. A parallel region is run by a team of one, outside its loops.
 #include <math.h>
 
+#include "front/fallback.h"
 #include "front/storage.h"
 
 // ---- Clauses
@@ -104,6 +105,7 @@ static void close_clauses(rf_lowerer *l, const rf_clauses *clauses, const rf_mea
 void rf_lower_region(rf_lowerer *l, const rf_stmt *s) {
     rf_threading around = l->threading;
     l->threading.in_team |= s->starts_team;
+    rf_fallback_enter(l, s);
     const rf_meaning **outer = open_clauses(l, &s->within);
     rf_lower_statement(l, s->body);
     l->threading = around;
@@ -195,15 +197,13 @@ static rf_instr *last_counter(rf_builder *b, const course *c) {
 }
 
 static rf_instr *open_for(rf_builder *b, rf_instr *first, rf_instr *end, rf_instr *step) {
-    rf_instr *loop = rf_ir_for(b, first, end, step, 0, NULL);
-    loop->bits = RF_FOR_PARALLEL;
-    return loop->body[0]->params.at[0];
+    return rf_ir_for(b, first, end, step, 0, NULL)->body[0]->params.at[0];
 }
 
-// Gives the counter. The order of trips is free, so a loop that falls by ones is run upwards.
-static rf_instr *open_course(rf_builder *b, const course *c) {
+// Gives the counter. If the order of trips is free, a loop that falls by ones is run upwards.
+static rf_instr *open_course(rf_builder *b, const course *c, bool is_ordered) {
     if (c->rises) return open_for(b, c->first, c->end, c->step);
-    if (rf_ir_is_const(c->step) && c->step->bits == 1)
+    if (!is_ordered && rf_ir_is_const(c->step) && c->step->bits == 1)
         return rf_ir_op(b, ADD, open_for(b, c->end, c->first, c->step), c->step);
     rf_instr *distance = distance_of(b, c);
     rf_instr *zero = rf_ir_int(b, distance->type, 0);
@@ -219,6 +219,42 @@ static rf_datum as_counter(rf_builder *b, const course *c, rf_instr *position) {
     return value;
 }
 
+static void lower_trip_at(rf_lowerer *l, const rf_stmt *s, const rf_datum *position) {
+    const rf_expr *counter = s->range->counter;
+    const rf_meaning *outer = replace(l, counter, position);
+    rf_lower_trip(l, s, l->b.region->owner);
+    rf_lower_rebind(l, counter->variable, outer);
+}
+
+static void lower_as_threads(rf_lowerer *l, const rf_stmt *s, const course *c) {
+    rf_builder *b = &l->b;
+    const rf_threading outside = l->threading;
+    l->threading = (rf_threading){.depth = outside.depth + 1,
+                                  .team = outside.team,
+                                  .loop = outside.loop ? outside.loop : s,
+                                  .stays_parallel = outside.stays_parallel || !s->is_openmp};
+    rf_datum position = as_counter(b, c, open_course(b, c, false));
+    b->region->owner->bits = RF_FOR_PARALLEL;
+    const rf_meaning **within = open_clauses(l, &s->within);
+    lower_trip_at(l, s, &position);
+    close_clauses(l, &s->within, within);
+    rf_ir_close(b);
+}
+
+// The thread keeps its copies for the whole loop, and already has its scratch.
+static void lower_in_one_thread(rf_lowerer *l, const rf_stmt *s, const course *c) {
+    rf_builder *b = &l->b;
+    rf_clauses copies = {0};
+    for (int i = 0; i < s->within.count; i++)
+        if (s->within.at[i].kind != RF_CLAUSE_SCRATCH) RF_PUSH(b->arena, copies, s->within.at[i]);
+    const rf_meaning **outer = open_clauses(l, &copies);
+    l->threading.repeats = true;
+    rf_datum position = as_counter(b, c, open_course(b, c, true));
+    lower_trip_at(l, s, &position);
+    rf_ir_close(b);
+    close_clauses(l, &copies, outer);
+}
+
 void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s) {
     rf_builder *b = &l->b;
     const rf_expr *counter = s->range->counter;
@@ -229,18 +265,12 @@ void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s) {
     rf_threading outside = l->threading;
     l->threading.in_team = true;
     const rf_meaning **around = open_clauses(l, &s->around);
-    l->threading = (rf_threading){.depth = outside.depth + 1};
-    rf_datum value = as_counter(b, &c, open_course(b, &c));
-    const rf_meaning **within = open_clauses(l, &s->within);
-    const rf_meaning *own_counter = replace(l, counter, &value);
-    rf_lower_trip(l, s, b->region->owner);
-    rf_lower_rebind(l, counter->variable, own_counter);
-    close_clauses(l, &s->within, within);
-    rf_ir_close(b);
+    rf_fallback_enter(l, s);
+    (s->is_openmp && l->threading.is_serial ? lower_in_one_thread : lower_as_threads)(l, s, &c);
     l->threading = outside;
     close_clauses(l, &s->around, around);
     if (!s->range->keeps_counter) return;
     rf_lvalue kept = object_named(l, counter);
-    value = as_counter(b, &c, last_counter(b, &c));
+    rf_datum value = as_counter(b, &c, last_counter(b, &c));
     rf_memory_store(l, &kept, &value);
 }

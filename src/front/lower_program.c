@@ -1,5 +1,5 @@
 // A user's function as a program: its body, and the extents that its parameters declare.
-#include "front/lower.h"
+#include "front/fallback.h"
 #include "front/walk.h"
 
 static void begin(rf_lowerer *l, rf_frame *frame, rf_parameter *parameters) {
@@ -64,18 +64,42 @@ static rf_func *lower_extents(rf_lowerer l, const rf_function *function, rf_para
     return rf_ir_finish(&l.b);
 }
 
+typedef struct {
+    rf_arena *scratch, *lasting;
+    const rf_function *function;
+    rf_fallbacks fallbacks;
+    rf_program_info *out;
+} job;
+
+static void lower_afresh(void *context) {
+    job *j = context;
+    const rf_function *function = j->function;
+    int count = function->type->signature->params.count;
+    rf_parameter *parameters = RF_NEW(j->lasting, rf_parameter, (size_t)count);
+    rf_interface interface = {.lasting = j->lasting};
+    rf_lowerer l = {.findings = &(rf_findings){.arena = j->scratch},
+                    .interface = &interface,
+                    .fallbacks = &j->fallbacks};
+    j->fallbacks.states.count = j->fallbacks.warnings.count = 0;
+    const rf_func *func = lower_body(&l, function, parameters);
+    rf_fallback_check_states(&l, func);
+    *j->out = (rf_program_info){.func = func,
+                                .extents = lower_extents(l, function, parameters),
+                                .result = function->type->base->dtype,
+                                .parameter_count = count,
+                                .parameters = parameters,
+                                .globals = interface.globals.at,
+                                .params = interface.params.at};
+}
+
 void rf_lower_program(rf_arena *scratch, rf_arena *lasting, const rf_function *function,
                       rf_program_info *out) {
-    int count = function->type->signature->params.count;
-    rf_parameter *parameters = RF_NEW(lasting, rf_parameter, (size_t)count);
-    rf_interface interface = {.lasting = lasting};
-    rf_lowerer l = {.findings = &(rf_findings){.arena = scratch}, .interface = &interface};
-    const rf_func *func = lower_body(&l, function, parameters);
-    *out = (rf_program_info){.func = func,
-                             .extents = lower_extents(l, function, parameters),
-                             .result = function->type->base->dtype,
-                             .parameter_count = count,
-                             .parameters = parameters,
-                             .globals = interface.globals.at,
-                             .params = interface.params.at};
+    job j = {.scratch = scratch, .lasting = lasting, .function = function, .out = out};
+    for (;;) {
+        int chosen = j.fallbacks.chosen.count;
+        rf_status status = rf_attempt(lower_afresh, &j);
+        if (status == RF_OK) break;
+        if (j.fallbacks.chosen.count == chosen) rf_abandon(status);
+    }
+    rf_fallback_report(&j.fallbacks);
 }

@@ -45,8 +45,7 @@ void rf_parse_declare(rf_parser *p, const rf_token *name, rf_symbol symbol) {
 _Noreturn void rf_parse_unknown(const rf_parser *p, const rf_token *name) {
     static const char *const refusals[][2] = {
         {"realloc alloca __builtin_alloca", "use malloc, or a local array"},
-        {"omp_get_thread_num omp_get_num_threads omp_get_max_threads omp_get_num_procs "
-         "omp_get_team_num omp_get_num_teams omp_in_parallel",
+        {"omp_get_num_procs omp_get_team_num omp_get_num_teams omp_in_parallel",
          "each trip of a loop is a thread, so use the loop's counter"},
         {"omp_init_lock omp_set_lock omp_unset_lock omp_test_lock omp_destroy_lock omp_lock_t",
          "use an atomic update or a reduction"},

@@ -6,7 +6,7 @@ static const struct {
     const char *directives, *idle_clauses;
 } families[] = {
     {"parallel teams target for distribute loop simd data enter exit update single master masked "
-     "barrier flush atomic critical threadprivate unroll",
+     "barrier flush atomic critical threadprivate unroll sections section",
      "shared schedule dist_schedule num_threads num_teams thread_limit proc_bind nowait if map to "
      "from device defaultmap is_device_ptr use_device_ptr safelen simdlen aligned nontemporal "
      "order bind copyin copyprivate hint seq_cst relaxed update capture compare full partial"},
@@ -117,6 +117,7 @@ static void directive_word(rf_parser *p, rf_directive *d) {
     const rf_token *word = p->token++;
     d->starts_team |= rf_token_among(word, "parallel teams");
     d->shares_loop |= rf_token_among(word, "for distribute loop");
+    d->has_sections |= rf_token_is(word, "sections");
     d->is_unproven |= rf_token_is(word, "kernels");
     d->excludes |= rf_token_among(word, "atomic critical");
     if (rf_token_is(word, "atomic")) d->exclusion = RF_EXCLUDES_UPDATE;

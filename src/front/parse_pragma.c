@@ -7,18 +7,20 @@ static void share_loop(rf_parser *p, rf_stmt *whole, const rf_directive *d) {
         rf_error_at(d->serial_clause, "a device cannot step this variable from trip to trip; "
                                       "compute it from the loop's counter");
     rf_stmt *loop = rf_parse_make_parallel(p, whole), *inner = loop;
+    loop->is_openmp = !d->is_openacc;
     loop->range->is_for_team = !d->starts_team && (p->in_team || !d->is_openacc);
     p->function->is_for_team |= loop->range->is_for_team && !p->in_team;
-    for (int64_t i = 1; i < d->collapse && rf_nested_for(inner); i++)
+    for (int64_t i = 1; i < d->collapse && rf_nested_for(inner); i++) {
         inner = rf_parse_make_parallel(p, rf_nested_for(inner));
+        inner->is_openmp = loop->is_openmp;
+    }
     for (int i = 0; i < d->last_values.count; i++) {
-        const rf_expr *name = d->last_values.at[i];
-        if (name->variable != loop->range->counter->variable)
-            rf_error_at(name->token,
-                        "on a device only a loop's counter can be lastprivate; have the "
-                        "last trip store '%s' in an array",
-                        name->variable->name);
-        loop->range->keeps_counter = true;
+        const rf_variable *variable = d->last_values.at[i]->variable;
+        if (variable != loop->range->counter->variable)
+            loop->serial_reason = "more than its counter is lastprivate; have the last trip store "
+                                  "the value in an array";
+        for (rf_stmt *s = inner; s != whole; s = s->parent)
+            if (s->range && s->range->counter->variable == variable) s->range->keeps_counter = true;
     }
     for (int i = 0; i < d->clauses.count; i++) rf_parse_add_clause(p, loop, d->clauses.at[i]);
 }
@@ -52,15 +54,27 @@ static void region(rf_parser *p, const rf_directive *d) {
     }
     s->within = d->clauses;
     s->starts_team = d->starts_team;
+    s->is_openmp = !d->is_openacc;
+    if (d->has_sections) s->serial_reason = "sections take turns; use parallel loops inside them";
     if (d->starts_team) rf_parse_share_out(p, s);
+}
+
+// One thread that starts with a variable's value and leaves its last one there needs no copy.
+static void drop_copies_of_last_values(rf_directive *d) {
+    for (int i = 0; i < d->last_values.count; i++) {
+        int at = rf_find_clause(&d->clauses, d->last_values.at[i]->variable);
+        if (at >= 0) d->clauses.at[at] = d->clauses.at[--d->clauses.count];
+    }
 }
 
 bool rf_parse_pragma(rf_parser *p) {
     rf_directive d = rf_parse_directive(p);
+    drop_copies_of_last_values(&d);
     if (d.excludes) {
         skip_pragmas(p);
         rf_parse_construct(p, d.token, RF_STMT_EXCLUSIVE, NULL)->exclusion = d.exclusion;
-    } else if (d.starts_team || d.shares_loop || d.is_unproven || d.clauses.count) {
+    } else if (d.starts_team || d.shares_loop || d.has_sections || d.is_unproven ||
+               d.clauses.count) {
         region(p, &d);
     } else {
         return false;

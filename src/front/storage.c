@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "front/fallback.h"
+
 enum { POINTER_BYTES = 8, WORD_BYTES = 8 };
 
 rf_storage *rf_storage_new(rf_lowerer *l, rf_storage fresh) {
@@ -236,15 +238,20 @@ void rf_spot_require_writable(const rf_spot *spot) {
 }
 
 // Each thread of a team would have its own array, but here the trips of its loops share one.
-static void require_unshared(const rf_lowerer *l, const rf_spot *spot) {
+static void require_unshared(rf_lowerer *l, const rf_spot *spot) {
     const rf_storage *s = spot->storage;
     bool becomes_values = !s->is_sized_late && s->type->kind != RF_C_ARRAY &&
                           (!s->type->record || rf_ir_is_const(spot->index));
-    if (s->made_in.in_team && s->made_in.depth < l->threading.depth && !becomes_values)
-        rf_error_at(spot->token,
-                    "each thread has its own '%s', which it keeps from trip to trip, but on a "
-                    "device each trip is a thread; declare it inside the loop",
-                    s->name);
+    if (!s->made_in.in_team || s->made_in.depth >= l->threading.depth) return;
+    if (becomes_values) {
+        rf_fallback_note_state(l, s->name);
+        return;
+    }
+    rf_fallback_for_state(l, s->name);
+    rf_error_at(spot->token,
+                "each thread has its own '%s', which it keeps from trip to trip, but on a "
+                "device each trip is a thread; declare it inside the loop",
+                s->name);
 }
 
 static void store_reduced(rf_lowerer *l, rf_spot spot, rf_instr *value) {

@@ -75,6 +75,7 @@ typedef struct {
     rf_instr_list
         choices; // Bools among the inputs that pick between objects, as swapped pointers do.
     rf_dict variants;
+    const char *unreduced; // The variable that rf_variant_of has failed on, if known.
 } rf_section;
 
 typedef struct {

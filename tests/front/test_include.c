@@ -100,6 +100,15 @@ TEST(aligned_memory_is_scratch) {
     assert_gives(30 + 10, squares, 5);
 }
 
+TEST(a_race_is_no_reason_to_run_in_one_thread) {
+    RF_SCOPE;
+    include("race.c", "int race(int n) { int shared = 1;\n#pragma omp parallel\n{ int own = 0;\n"
+                      "#pragma omp for\n"
+                      "for (int i = 0; i < n; i++) own += i, shared = shared * 3 + i;\n"
+                      "n = own; } return shared + n; }");
+    assert_refused(RF_CALL(race, 9), RF_ERR_COMPILE, "share `shared`");
+}
+
 TEST(system_headers_are_known_by_name) {
     RF_SCOPE;
     include("headers.c", "#include <limits.h>\n#include <stdint.h>\n#include <tgmath.h>\n"
@@ -157,6 +166,7 @@ TEST(places_are_where_macros_are_used) {
 }
 
 #define FOR "\n#pragma omp parallel for"
+#define MARKED "\nswitch (rf_parallel_) default:" // RF_PARALLEL
 #define LOOP "\nfor (int i = 0; i < n; i++) "
 
 static const char *const refusals[][2] = {
@@ -177,15 +187,14 @@ static const char *const refusals[][2] = {
     {FOR " ordered" LOOP ";", "'ordered' clause"},
     {FOR " default(firstprivate)" LOOP ";", "'default' clause"},
     {FOR " linear(x)" LOOP ";", "compute it from the loop's counter"},
-    {"int t;" FOR " lastprivate(t)" LOOP "t = i;", "only a loop's counter"},
     {"int t;" FOR " reduction(merge : t)" LOOP ";", "can reduce only by"},
     {FOR " reduction(^ : x[:n])" LOOP ";", "cannot reduce 'x'"},
     {FOR " private(absent)" LOOP ";", "'absent'"},
     {"\n#pragma acc parallel loop private(x[0:4])" LOOP ";", "declare an array inside"},
-    {"\n#pragma omp parallel sections\n{}", "'sections'"},
     {"\n#pragma omp task\n{}", "f.c:3:13, in f: Rafter does not support the pragma 'omp task'"},
     {"\n#pragma acc serial\n{}", "'acc serial'"},
-    {FOR LOOP "x[omp_get_thread_num()] = 0;", "use the loop's counter"},
+    {MARKED LOOP "x[omp_get_thread_num()] = 0;", "use the loop's counter"},
+    {"\n#pragma omp parallel num_threads(4)\nx[omp_get_thread_num()] = 1;", "never asks how many"},
     {"x[0] = omp_get_wtime();", "time the call from the host"},
     {"double t = omp_get_wtime(), u; u = 2 * t; if (u > 1) n++;", "has no clock"},
     {"double t = 0; while (n--) { x[n] = t; t -= omp_get_wtime(); }", "has no clock"},
@@ -196,14 +205,13 @@ static const char *const refusals[][2] = {
     {"posix_memalign(x, 64, 8);", "address of a pointer"},
     {"static int t;\n#pragma omp threadprivate(t)\nt++;", "threadprivate"},
     {FOR LOOP "\n#pragma omp atomic\nx[0] = i;", "no form of atomic update"},
-    {"int at;" FOR LOOP "\n#pragma omp critical\nif (x[i] > x[0]) x[0] = x[i], at = i;",
+    {"int at;" MARKED LOOP "\n#pragma omp critical\nif (x[i] > x[0]) x[0] = x[i], at = i;",
      "no locks"},
-    {FOR LOOP "\n#pragma omp critical\n{ x[0] += 1; x[1] += x[0]; }", "no locks"},
-    {FOR LOOP "\n#pragma omp critical\n{ x[0] += 1; x[0] *= 2; }", "no locks"},
-    {"\n#pragma omp parallel\n{ int t[2] = {1};\n#pragma omp for" LOOP "x[i] = t[i % 2]++; }",
+    {MARKED LOOP "\n#pragma omp critical\n{ x[0] += 1; x[1] += x[0]; }", "no locks"},
+    {MARKED LOOP FOR LOOP "\n#pragma omp critical\n{ x[0] += 1; x[0] *= 2; }", "no locks"},
+    {"\n#pragma omp parallel\n{ int t[2] = {1};" MARKED LOOP "x[i] = t[i % 2]++; }",
      "each thread has its own 't'"},
-    {"double t[9];\n#pragma omp for" LOOP "t[i] = i;\n#pragma omp for" LOOP "x[i] = t[i];",
-     "each thread has its own 't'"},
+    {"int t;" FOR " lastprivate(t)" LOOP "if (x[t = i]) break;", "'break' cannot leave"},
     {"double *r[9];" FOR LOOP "r[i] = malloc(8);", "ends with that trip"},
     {"static double *kept; kept = x;", "outlives the call"},
     {"*(long *)x = 1;", "as two types"},
@@ -267,6 +275,7 @@ int main(void) {
         cmocka_unit_test(the_same_text_keeps_its_state_and_its_program),
         cmocka_unit_test(each_file_has_its_own_names),
         cmocka_unit_test(host_code_is_no_obstacle),
+        cmocka_unit_test(a_race_is_no_reason_to_run_in_one_thread),
         cmocka_unit_test(timers_for_messages_are_no_obstacle),
         cmocka_unit_test(aligned_memory_is_scratch),
         cmocka_unit_test(the_caller_sees_exchanged_pointers),

@@ -9,7 +9,7 @@
 typedef struct {
     rf_arena *arena;
     const rf_outline *outline;
-    const rf_section *section;
+    rf_section *section;
     int carried_count, accumulator_count;
     RF_LIST(rf_operand) globals; // Of the trip.
 
@@ -195,7 +195,7 @@ static const rf_func *build_trip(maker *m, uint64_t known) {
 // ---- The kernels
 
 static void recognise(maker *m, const rf_func *trip, int which) {
-    const rf_section *section = m->section;
+    rf_section *section = m->section;
     const rf_place *place;
     if (rf_recognise_reduction(m->arena, trip, section->inputs.count + which, which, &m->how[which],
                                &place))
@@ -203,6 +203,7 @@ static void recognise(maker *m, const rf_func *trip, int which) {
     bool is_cell = which >= m->carried_count;
     const char *name = is_cell ? section->cells.at[which - m->carried_count].object->name
                                : rf_carried_by(section->loops[0]).params[which]->text;
+    if (!is_cell) section->unreduced = name;
     rf_stop_at(place ? place : section->loops[0]->place, RF_ERR_COMPILE,
                "the trips of a parallel loop share %s`%s`, so they may only reduce into it, by "
                "one of +=, *=, min, max or a bitwise or logical operator, and not read it; %s",
