@@ -76,7 +76,7 @@ RF_CODE(
     }
 
     void elements(int n, const int x[n], double out[KINDS]) {
-        int one = n % 5 + 3, same = 3 + n % 5 * (n > -1), nowhere = n + 1000;
+        int one = n % 5 + 3, same = 3 + n % 5 * (n > -1), nowhere = 2 * n;
         double pair[2] = {1, 2};
         RF_PARALLEL for (int i = 0; i < n; i++) {
             out[0] += x[i];
