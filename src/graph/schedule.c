@@ -141,12 +141,13 @@ static int64_t cpu_piece(const rf_target *target, rf_reduction_size size) {
 
 static rf_schedule cpu_schedule(const rf_target *target, rf_reduction_size size, int64_t piece,
                                 rf_workload work) {
-    // Several registers at once give the core independent chains; a loop takes four if there is
-    // room.
+    // Several registers at once give the core independent chains. A loop takes four where there are
+    // enough, and so does a stencil, whose index arithmetic is done once for each chunk.
     int lanes = target->vector_bytes / 2;
+    bool takes_four =
+        work.cost >= RF_LOOP_COST ? target->vector_bytes >= 64 : work.stencil_row >= WIDE;
     if (size.reduced == 1)
-        lanes = (work.cost >= RF_LOOP_COST && target->vector_bytes >= 64 ? 4 : 2) *
-                target->vector_bytes / (int)greatest(work.widest, 4);
+        lanes = (takes_four ? 4 : 2) * target->vector_bytes / (int)greatest(work.widest, 4);
     lanes = (int)least(lanes, work.complex ? RF_MAX_LANES / 2 : RF_MAX_LANES);
     int64_t along = size.columns ? size.kept : size.reduced;
     if (along < lanes) lanes = along >= 8 && size.reduced > 1 ? 8 : 1;
