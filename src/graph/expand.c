@@ -103,6 +103,8 @@ bool rf_term_covers_once(const rf_term *term) {
 bool rf_stage_fits(const rf_planner *p, const rf_stage *stage, const rf_node *node, int copies) {
     int cost = rf_facts_of(p, node)->own_cost,
         more_leaves = copies * (rf_inputs_per_term(node) - 1);
+    if (node->kind == RF_NODE_MAP && stage->maps && stage->maps + copies > RF_MOST_MAPS)
+        return false;
     return (!cost || !stage->cost || stage->cost + (int64_t)copies * cost <= RF_MOST_COST) &&
            (more_leaves <= 0 || stage->leaves + more_leaves <= RF_MOST_LEAVES);
 }
@@ -199,6 +201,7 @@ void rf_term_expand(rf_planner *p, rf_term *term) {
         break;
     case RF_NODE_MAP:
         term->kind = RF_TERM_MAP;
+        term->stage->maps++;
         for (int k = 0; k < node->input_count; k++)
             add_input(p, term,
                       rf_broadcast_term(p, term->stage, node->inputs[k], node->shape.rank,

@@ -10,8 +10,9 @@
 #include "graph/stage.h"
 
 enum {
-    RF_MOST_LEAVES = 64,                  // Loads and numbers in a kernel: bounds its arguments.
-    RF_MOST_COST = 2 * RF_LOOP_COST + 500 // Bounds the time to compile it.
+    RF_MOST_LEAVES = 64, // Loads and numbers in a kernel: bounds its arguments.
+    RF_MOST_MAPS = 128,  // With the next, bounds the time to compile it.
+    RF_MOST_COST = 2 * RF_LOOP_COST + 500
 };
 
 // What is known of each node. The sums count a shared node once for each path.

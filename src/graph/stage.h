@@ -60,7 +60,7 @@ struct rf_stage {
     RF_LIST(rf_term *) terms;
     RF_LIST(rf_output) outputs;
     uint64_t sources; // A sketch of the stored inputs under it.
-    int cost, leaves, reduction_bytes;
+    int cost, maps, leaves, reduction_bytes;
 
     rf_stages readers; // Of what it stores.
     int awaited;       // Its places in other stages' readers.

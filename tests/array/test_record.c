@@ -175,6 +175,16 @@ TEST(a_graph_a_million_deep_is_differentiated) {
     assert_values(rf_jvp(y, x, RF_VALUE(1)), depth + 1);
 }
 
+TEST(a_long_product_with_no_scopes_makes_kernels_of_bounded_size) {
+    if (device_is_imitated()) skip();
+    RF_SCOPE;
+    rf_array x = watched(VECTOR(RF_F64, 1)), y = rf_ones(RF_F64, RF_SHAPE(1));
+    for (int i = 0; i < 5000; i++) y = rf_mul(y, x);
+    rf_counters_reset();
+    assert_values(rf_grad(y, x), 5000);
+    assert_true(rf_counters_get().launches >= 5000 / 128 && rf_counters_get().compilations < 40);
+}
+
 TEST(a_jacobian_batches_its_directions_in_either_mode) {
     RF_SCOPE;
     rf_array x = watched(sawtooth(RF_F64, RF_SHAPE(40), 40));
@@ -239,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_loop_of_kernels_is_checkpointed_within_the_budget),
         cmocka_unit_test(a_checkpointed_gradient_is_differentiated_again),
         cmocka_unit_test(a_graph_a_million_deep_is_differentiated),
+        cmocka_unit_test(a_long_product_with_no_scopes_makes_kernels_of_bounded_size),
         cmocka_unit_test(a_jacobian_batches_its_directions_in_either_mode),
         cmocka_unit_test(a_derivative_follows_an_array_to_another_device_and_back),
         cmocka_unit_test(a_custom_rule_replaces_the_derivative_by_its_inputs),
