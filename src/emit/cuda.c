@@ -40,7 +40,7 @@ static const rf_spelling conversions[] = {
 };
 
 static const rf_spelling memory[] = {
-    {RF_OP_LOAD, RF_TYPES_ALL, .bytes = RF_ALL_VECTORS, .text = "rf_load<$t>(&$0)"},
+    {RF_OP_LOAD, RF_TYPES_ALL, .bytes = RF_ALL_VECTORS, .text = "rf_load<$t, $i>(&$0)"},
     {RF_OP_STORE, RF_TYPES_ALL, .bytes = RF_ALL_VECTORS, .text = "rf_store<$t>(&$0, $1)"},
     {RF_OP_ATOMIC_ADD, RF_TYPES_32 | F64, .text = "atomicAdd(&$0, $1)"},
     {RF_OP_ATOMIC_ADD, F32, .text = "rf_atomic_f32(&$0, $1)"},

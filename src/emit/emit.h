@@ -28,7 +28,8 @@ enum { RF_ALL_VECTORS = 2 | 4 | 8 | 16 | 32 | 64 };
 //   $n $b     are the lanes and bytes of $t;
 //   $s        is the dialect's suffix for $e;
 //   $f        is the operation's name in <math.h> for $e, such as sinf;
-//   $x $i     are the axis of a thread position, as x, y or z and as 0, 1 or 2.
+//   $x $i     are the axis of a thread position, as x, y or z and as 0, 1 or 2. In a
+//             memory operation, $i is 1 if the object is `passing`.
 //
 // A dialect must spell:
 // - BITCAST of scalars; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_CAS;

@@ -224,7 +224,8 @@ static rf_held print_access(rf_printer *p, const rf_instr *instr, const rf_held 
         spelling = stores ? "$0 = $1" : "$0";
     }
     const char *object = p->objects[instr->object->id], *first = gathers ? "0" : index.parts[0];
-    rf_blanks blanks = {.op = instr->op, .type = out.type, .lanes = out.lanes};
+    rf_blanks blanks = {
+        .op = instr->op, .type = out.type, .lanes = out.lanes, .axis = instr->object->passing};
     for (int k = 0; k < out.count; k++) {
         // An offset from the address, unlike a sum with the index, cannot wrap.
         blanks.operands[0] = k && !gathers

@@ -52,6 +52,14 @@ static int owner_of(const rf_generator *g, const rf_node *node) {
     return node->position;
 }
 
+// In the reverse pass of a stencil, each saved state is read once, while the cotangent is read
+// again by the next kernel.
+static bool is_passing(const rf_generator *g, const rf_node *node) {
+    int loads = 0;
+    for (int i = 0; i < g->stage->terms.count; i++) loads += g->stage->terms.at[i]->node == node;
+    return g->is_stencil && node->kind == RF_NODE_STORED && node->record.saving && loads == 1;
+}
+
 rf_object *rf_global(rf_generator *g, const rf_node *node, bool record) {
     // An output that takes over an input's buffer is the same object, so no two objects overlap.
     int step = record ? node->position : owner_of(g, node);
@@ -59,7 +67,8 @@ rf_object *rf_global(rf_generator *g, const rf_node *node, bool record) {
         if (g->launch->globals.at[i].step == step && g->launch->globals.at[i].record == record)
             return g->globals.at[i];
     rf_object *object =
-        rf_ir_object(&g->b, (rf_object){.type = record ? RF_I64 : rf_part_type(node->type)});
+        rf_ir_object(&g->b, (rf_object){.type = record ? RF_I64 : rf_part_type(node->type),
+                                        .passing = is_passing(g, node)});
     RF_PUSH(g->lasting, g->launch->globals, (rf_bound_step){step, record});
     RF_PUSH(g->b.arena, g->globals, object);
     return object;

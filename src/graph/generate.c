@@ -485,7 +485,9 @@ rf_func *rf_generate(rf_algebra *algebra, const rf_stage *stage, rf_arena *lasti
     g->size =
         (rf_reduction_size){rf_stage_points(stage, kept), rf_stage_points(stage, stage->reduced),
                             stage->columns, stage->tiled};
-    g->schedule = rf_schedule_for(g->target, g->size, stage->piece, workload_of(&k));
+    rf_workload work = workload_of(&k);
+    g->is_stencil = work.stencil_row != 0;
+    g->schedule = rf_schedule_for(g->target, g->size, stage->piece, work);
     g->index_type = index_type_for(g);
     assert(rf_on_cpu(g) || g->schedule.lanes <= RF_MAX_COPIES);
 

@@ -48,6 +48,7 @@ typedef struct {
     RF_LIST(rf_object *) globals; // Beside launch->globals.
     rf_dict sizes;
     int barriers;
+    bool is_stencil;
 } rf_generator;
 
 static inline bool rf_on_cpu(const rf_generator *g) { return g->target->vector_bytes != 0; }

@@ -72,7 +72,8 @@ static void put_step(const rf_step *step) {
     for (int k = 0; k < node->input_count; k++) put(node->inputs[k]->position);
     switch (node->kind) {
     case RF_NODE_STORED:
-        put(2 * (node->as.stored.span.offset % RF_ALIGNMENT) + reusable(step));
+        put(4 * (node->as.stored.span.offset % RF_ALIGNMENT) + 2 * node->record.saving +
+            reusable(step));
         break;
     case RF_NODE_MAP: put((intptr_t)node->as.map); break;
     case RF_NODE_VIEW:

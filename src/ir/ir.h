@@ -42,6 +42,7 @@ typedef struct {
     const char *name; // For people; may be NULL.
     bool written;     // Kept up by the builder.
     bool per_trip;    // A private one declared in a parallel loop, whose trips do not share it.
+    bool passing;     // A global that is read once, and should not displace others from a cache.
 } rf_object;
 
 // An instruction, and the value that it gives.

@@ -19,6 +19,8 @@ struct __align__(16) uint4 {
     unsigned x, y, z, w;
 };
 
+template <class Word> static inline Word __ldcs(const Word *address) { return *address; }
+
 // ---- Threads
 
 extern "C" __attribute__((visibility("protected"))) standin_kernel standin_this_kernel;

@@ -34,8 +34,9 @@ template <class Lane, int Lanes> struct rf_vector {
 };
 
 // rf_load: one access.
-template <class Vector> RF_HELPER Vector rf_load(const void *address) {
-    return rf_bitcast<Vector, typename Vector::word>(*(const typename Vector::word *)address);
+template <class Vector, bool Passing> RF_HELPER Vector rf_load(const void *address) {
+    const typename Vector::word *word = (const typename Vector::word *)address;
+    return rf_bitcast<Vector, typename Vector::word>(Passing ? __ldcs(word) : *word);
 }
 
 // rf_store: one access.
