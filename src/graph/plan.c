@@ -168,6 +168,8 @@ static void plan_stage(job *j, rf_algebra *algebra, rf_stage *stage) {
     list_finished(j, stage, base_of(&stage->outputs.at[0]), &launch);
 
     const rf_func *func = rf_prune(&j->scratch, rf_generate(algebra, stage, &cache_arena, &launch));
+    // Tiles are bound by arithmetic, and a third of a derivative's is in its guards.
+    if (stage->tiled) func = rf_speculate(&j->scratch, func);
     rf_must(rf_device_kernel(stage->outputs.at[0].node->device, func, &launch.kernel));
     RF_PUSH(&cache_arena, j->plan->launches, launch);
 }

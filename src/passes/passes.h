@@ -20,6 +20,11 @@ rf_func *rf_simplify(rf_arena *arena, const rf_func *func);
 // Runs once for each function as written, before anything is duplicated.
 rf_func *rf_contract(rf_arena *arena, const rf_func *func);
 
+// For a GPU's kernel with no results, in whole warps: one that skips the guards of CHAINs unless
+// they turn out to be needed, at twice the size. Gives the kernel itself where that would not be
+// sound.
+const rf_func *rf_speculate(rf_arena *arena, const rf_func *kernel);
+
 // Builds a scalar function that has no globals so that it runs once in each of `lanes` lanes,
 // masked where its control flow diverges. An argument or result with one lane is the same in all of
 // them. A lane that is masked off touches no memory and keeps no loop running.

@@ -238,6 +238,18 @@ TEST(forces_need_no_array_of_pairs) {
     assert_each(forces, 4 * n * (i - i % 3 - 1.5 * (n - 1)));
 }
 
+// Each point is at no distance from itself, where a square root's slope is infinite.
+TEST(a_zero_still_cancels_an_infinity_among_all_pairs) {
+    RF_SCOPE;
+    const int n = 1024;
+    rf_array p =
+        stored(rf_mul(rf_reshape(rf_arange(RF_F64, n), RF_SHAPE(n, 1)), VECTOR(RF_F64, 1, 0)));
+    rf_watch(p);
+    rf_array distances =
+        rf_sqrt(rf_sum(rf_square(rf_sub(rf_slice(p, ":, None"), rf_slice(p, "None"))), -1));
+    assert_each(rf_round(rf_grad(rf_sum(distances, RF_ALL), p)), i % 2 ? 0 : 2 * (i - (n - 1)));
+}
+
 TEST(the_adjoint_of_a_stencil_stores_one_array_a_step) {
     RF_SCOPE;
     rf_array start = sawtooth(RF_F32, RF_SHAPE(5, 1024), 2), u = start;
@@ -272,6 +284,7 @@ int main(void) {
         cmocka_unit_test(a_product_is_fused_into_its_only_consumer),
         cmocka_unit_test(rows_and_columns_are_reduced_in_one_loop),
         cmocka_unit_test(forces_need_no_array_of_pairs),
+        cmocka_unit_test(a_zero_still_cancels_an_infinity_among_all_pairs),
         cmocka_unit_test(the_adjoint_of_a_stencil_stores_one_array_a_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
