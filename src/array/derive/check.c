@@ -124,7 +124,7 @@ static rf_status difference(const problem *p, rf_array gradient, rf_array direct
 // how far its result is from the one before.
 static rf_status best_difference(const problem *p, rf_array gradient, rf_array direction,
                                  double slack, estimate *best) {
-    estimate coarse = {NAN, 0}, fine;
+    estimate coarse = {NAN, 0}, fine = coarse;
     *best = (estimate){NAN, INFINITY};
     for (double step = 16 * cbrt(p->epsilon); step > 16 * p->epsilon; coarse = fine) {
         RF_TRY(difference(p, gradient, direction, step, &fine));

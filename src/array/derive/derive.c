@@ -26,28 +26,27 @@ static rf_array seed_for(const rf_node *node, rf_array given) {
     return rf_broadcast(rf_array_of(converted), node->shape);
 }
 
-rf_array rf_vjp(rf_array y, rf_array x, rf_array dy) {
-    RF_ENTER();
+static rf_array jacobian_product(rf_array y, rf_array x, rf_array direction, bool reverse) {
     RF_TEMPORARIES;
     rf_node *from, *by;
     RF_TRY_ARRAY(floating_node(y, &from));
     RF_TRY_ARRAY(rf_watched_node(x, &by));
-    rf_array seed = seed_for(from, dy), result;
+    rf_question question = {from, 1, &by, 0};
+    rf_array seed = seed_for(reverse ? from : by, direction), result;
     RF_TRY_ARRAY(rf_status_of(seed));
-    RF_TRY_ARRAY(rf_pull_back(&(rf_question){from, 1, &by, 0}, seed, &result));
+    RF_TRY_ARRAY(reverse ? rf_pull_back(&question, seed, &result)
+                         : rf_push_forward(&question, &seed, &result));
     return rf_array_result(result);
+}
+
+rf_array rf_vjp(rf_array y, rf_array x, rf_array dy) {
+    RF_ENTER();
+    return jacobian_product(y, x, dy, true);
 }
 
 rf_array rf_jvp(rf_array y, rf_array x, rf_array dx) {
     RF_ENTER();
-    RF_TEMPORARIES;
-    rf_node *from, *by;
-    RF_TRY_ARRAY(floating_node(y, &from));
-    RF_TRY_ARRAY(rf_watched_node(x, &by));
-    rf_array seed = seed_for(by, dx), result;
-    RF_TRY_ARRAY(rf_status_of(seed));
-    RF_TRY_ARRAY(rf_push_forward(&(rf_question){from, 1, &by, 0}, &seed, &result));
-    return rf_array_result(result);
+    return jacobian_product(y, x, dx, false);
 }
 
 static rf_status gradients(rf_array y, int count, const rf_array *xs, rf_node **by,
