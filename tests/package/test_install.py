@@ -78,7 +78,10 @@ class Installed(unittest.TestCase):
         """Those that the headers declare and do not define, as GCC lists them."""
         listing = self.folder / "declarations"
         run("gcc", "-fsyntax-only", "-aux-info", listing, self.prefix / "include/rafter.h")
-        return set(re.findall(r"\*/ extern [^(;]*\b(rf_\w+)(?: \(|;)", listing.read_text()))
+        declared = re.findall(r"\*/ extern [^(;]*\b(rf_\w+)(?: \(|;)", listing.read_text())
+        # Only a device has these; the host's compiler reads their calls and discards them.
+        kernel_header = (self.prefix / "include/rafter/kernel.h").read_text()
+        return set(declared) - set(re.findall(r"^int\((rf_\w+)\)\(", kernel_header, re.MULTILINE))
 
     def test_exports_are_exactly_the_public_functions(self):
         declared = self.declared_functions()
