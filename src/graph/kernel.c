@@ -134,9 +134,8 @@ static rf_status evaluate_inputs(const run *r) {
 }
 
 // Takes over the reference to the span's buffer.
-static rf_status store(const run *r, rf_span span, rf_dtype type, const rf_shape *shape,
-                       rf_node **out) {
-    rf_status status = rf_node_stored(span, type, shape, r->fault, out);
+static rf_status store(rf_span span, rf_dtype type, const rf_shape *shape, rf_node **out) {
+    rf_status status = rf_node_stored(span, type, shape, NULL, out);
     rf_buffer_release(span.buffer);
     return status;
 }
@@ -145,7 +144,7 @@ static rf_status store_unset(const run *r, rf_dtype type, const rf_shape *shape,
     rf_span span = {0};
     int64_t bytes = rf_shape_size(shape) * (int64_t)rf_dtype_size(type);
     RF_TRY(rf_buffer_new(r->call->device, bytes, false, &span.buffer));
-    return store(r, span, type, shape, out);
+    return store(span, type, shape, out);
 }
 
 static rf_status claim(const run *r, int position, rf_node **out) {
@@ -153,7 +152,7 @@ static rf_status claim(const run *r, int position, rf_node **out) {
     if (input->kind == RF_NODE_UNSET) return store_unset(r, input->type, &input->shape, out);
     rf_span span;
     RF_TRY(rf_call_claim(r->call, position, &span));
-    return store(r, span, input->type, &input->shape, out);
+    return store(span, input->type, &input->shape, out);
 }
 
 static rf_status make_outputs(const run *r) {
@@ -258,6 +257,13 @@ static rf_status finish_totals(const run *r) {
     return RF_OK;
 }
 
+static rf_status open_fault(run *r) {
+    RF_TRY(rf_fault_of_kernel(r->call->device, r->dossier->failures, &r->fault));
+    for (int i = 0; i < r->call->as.call->output_count; i++)
+        if (r->outputs[i]) RF_TRY(rf_fault_join(&r->outputs[i]->as.stored.fault, r->fault));
+    return RF_OK;
+}
+
 static rf_status start(run *r) {
     dossier *d = r->dossier;
     rf_mapping *mapping = &r->layout.mapping;
@@ -270,8 +276,7 @@ static rf_status start(run *r) {
     rf_kernel *compiled;
     RF_TRY(find_variant(d, r->call, mapping, &compiled));
     RF_TRY(make_outputs(r)); // First, since evaluating may settle every open fault.
-    if (d->traits.failures.count && !mapping->raw_fails)
-        RF_TRY(rf_fault_of_kernel(r->call->device, d->failures, &r->fault));
+    if (d->traits.failures.count && !mapping->raw_fails) RF_TRY(open_fault(r));
     return launch(r, compiled);
 }
 
