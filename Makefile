@@ -2,11 +2,12 @@
 #
 #   make demo       draw the Mandelbrot set, and time fused against unfused code
 #   make test       run the tests
+#   make standin    run them again on the stand-in for CUDA, which needs NVRTC
 #   make sanitize   run those that need no GPU under ASan and UBSan
 #   make lint       check layout, static analysis and the direction of includes
 #   make install    install under PREFIX
 #
-# demo, test, sanitize and lint first install the Debian packages that they lack.
+# All but install first install the Debian packages that they lack.
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -23,7 +24,7 @@ LINT_PACKAGES = $(TEST_PACKAGES) clang-format clang-tidy git python3-venv
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test sanitize lint install clean
+.PHONY: all demo test standin sanitize lint install clean
 .NOTPARALLEL:
 
 all:
@@ -39,7 +40,9 @@ demo:
 sanitize: override BUILD := $(BUILD)/sanitize
 sanitize: override CMAKE_FLAGS += -DRAFTER_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
 sanitize: CTEST_FLAGS = --label-regex 'host|cpu|check'
-test sanitize:
+test: CTEST_FLAGS = --label-exclude standin
+standin: CTEST_FLAGS = --label-regex standin
+test standin sanitize:
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	$(configure)
 	$(build)

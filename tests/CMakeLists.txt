@@ -20,7 +20,7 @@ set(environment
 function(add_skipped_test name reason)
   message(STATUS "Skipping the ${name} tests: ${reason}")
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "${reason}")
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION ".")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "." LABELS ${name})
 endfunction()
 
 # ---- Devices: each has a label, and the environment that selects it
