@@ -109,20 +109,16 @@ TEST(nvrtc_is_loaded_only_to_compile) {
     finish(start(hit_without_nvrtc));
 }
 
-static void use_too_much_shared_memory(rf_arena *arena) {
+static void take_too_many_arguments(rf_arena *arena) {
     rf_builder b = rf_ir_begin(arena, "greedy");
-    rf_object *tile =
-        rf_ir_object(&b, (rf_object){.space = RF_SPACE_SHARED, .type = RF_I32, .count = 1 << 20});
-    rf_instr *i = thread_index(&b), *first = rf_ir_int(&b, RF_I32, 0);
-    rf_ir_store(&b, tile, i, i, NULL);
-    rf_ir_store(&b, new_global(&b, RF_I32), i, rf_ir_load(&b, tile, first, 1, NULL), NULL);
+    for (int i = 0; i < 5000; i++) rf_ir_param(&b, RF_I64);
     rf_kernel *kernel;
     assert_fails(rf_device_kernel(test_device(), rf_ir_finish(&b), &kernel), RF_ERR_COMPILE,
-                 "too much shared data");
+                 "parameter space");
 }
 
 PROCESS_TEST(a_compilation_that_fails_quotes_the_compiler) {
-    run_job(use_too_much_shared_memory);
+    run_job(take_too_many_arguments);
     assert_int_equal(rf_cache_get().entries, 0);
 }
 
