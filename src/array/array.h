@@ -19,7 +19,7 @@
 enum { RF_MOST_COMPONENTS = 4 }; // A last axis this short is taken apart, like the 3 of an N x 3.
 
 // A node reference that is dropped at the end of the block.
-#define RF_HELD __attribute__((cleanup(rf_drop_node))) rf_node *
+#define RF_HELD __attribute__((cleanup(rf_drop_node), unused)) rf_node *
 static inline void rf_drop_node(rf_node *const *node) { rf_node_release(*node); }
 
 // A scope for the handles that a call makes on the way to its result, which rf_array_result keeps.

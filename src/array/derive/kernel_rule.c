@@ -233,9 +233,9 @@ static rf_array total_of(rf_array each, rf_op op) {
 
 static rf_array through_total(const job *j, rf_array contributions, rf_op op, rf_array seed) {
     if (!seed.id || thread_count(&j->grid) == 0) return (rf_array){0};
-    rf_node *each, *total;
+    rf_node *each, *total = NULL;
     rf_must(rf_node_watch(node_of(contributions), &each));
-    rf_array result;
+    rf_array result = {0};
     rf_status status = rf_node_of(total_of(rf_array_of(each), op), &total);
     rf_question question = {total, 1, &each, 0};
     if (status == RF_OK)
