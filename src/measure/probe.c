@@ -1,5 +1,6 @@
 // A peak is the best of several timings, since noise only ever slows. What a prediction adds up,
-// such as the cost of a wait, is the median.
+// such as the cost of a wait, is the median. A CPU shares its cores with the machine's other work,
+// a spell of which outlasts one figure's timings, so its brief figures are the best of some rounds.
 #include "measure/probe.h"
 
 #include <math.h>
@@ -14,6 +15,7 @@ extern const char rf_source_measure_peak[];
 
 enum {
     MIB = 1 << 20,
+    CPU_ROUNDS = 3,
     OPERATIONS_IN_ROUND = 2 * 3 * 64, // Of multiply_adds.
     THREADS_FOR_EACH_UNIT = 8192,
     TRANSFER_BYTES = 64 * MIB,
@@ -31,6 +33,10 @@ static rf_array varied(rf_device *device, rf_dtype type, int64_t count) {
                          type);
     (void)rf_eval(x);
     return x;
+}
+
+static void keep_shorter(double *kept, double seconds) {
+    if (*kept == 0 || seconds < *kept) *kept = seconds;
 }
 
 // ---- Memory
@@ -56,14 +62,28 @@ static rf_status time_update(rf_device *device, int64_t bytes, int in_a_row, rf_
     return rf_time_trial(&(rf_trial){device, update, &o, in_a_row, budget}, out);
 }
 
+// A long call has too few samples for their median to leave noise out.
+static rf_status probe_curve_point(rf_device *device, int point, rf_roofs *r, rf_timing *t) {
+    RF_TRY(time_update(device, (int64_t)RF_CURVE_START << point, 1, t));
+    keep_shorter(&r->curve_seconds[point], t->median < long_enough ? t->median : t->least);
+    return RF_OK;
+}
+
+// The points that have been timed, and are brief enough to time again.
+static rf_status revisit_curve(rf_device *device, rf_roofs *r) {
+    rf_timing t = {0};
+    for (int i = 0; i < RF_CURVE_POINTS && r->curve_seconds[i] > 0 && t.least < long_enough; i++)
+        RF_TRY(probe_curve_point(device, i, r, &t));
+    return RF_OK;
+}
+
 static rf_status probe_memory(rf_device *device, rf_roofs *r) {
     int64_t bytes = 0, beyond_cache = 16 * r->cache_bytes;
     if (beyond_cache < 256 * MIB) beyond_cache = 256 * MIB;
     rf_timing t = {0};
     for (int i = 0; i < RF_CURVE_POINTS && bytes < beyond_cache && t.least < too_long; i++) {
         bytes = (int64_t)RF_CURVE_START << i;
-        RF_TRY(time_update(device, bytes, 1, &t));
-        r->curve_seconds[i] = t.median;
+        RF_TRY(probe_curve_point(device, i, r, &t));
     }
     if (t.least < long_enough) RF_TRY(time_update(device, bytes, 8, &t));
     r->memory_bandwidth = (double)bytes / t.least;
@@ -98,9 +118,9 @@ static rf_status probe_cache(rf_device *device, rf_roofs *r) {
 static rf_status probe_launches(rf_device *device, rf_roofs *r) {
     rf_timing t;
     RF_TRY(time_update(device, 12, 100, &t));
-    r->launch_seconds = t.median;
+    keep_shorter(&r->launch_seconds, t.median);
     RF_TRY(time_update(device, 12, 1, &t));
-    r->wait_seconds = t.median;
+    keep_shorter(&r->wait_seconds, t.median);
     return RF_OK;
 }
 
@@ -127,7 +147,7 @@ static rf_status probe_rate(rf_device *device, rf_dtype type, double *rate) {
         RF_TRY(rf_time_trial(&(rf_trial){device, run_chains, &c, 1, budget}, &t));
         if (t.least > long_enough) break;
     }
-    *rate = (double)threads * c.rounds * OPERATIONS_IN_ROUND / t.least;
+    *rate = fmax(*rate, (double)threads * c.rounds * OPERATIONS_IN_ROUND / t.least);
     return RF_OK;
 }
 
@@ -212,13 +232,22 @@ static rf_status probe_transfers(rf_device *device, rf_roofs *r) {
     return status;
 }
 
+// ---- The whole
+
+static rf_status probe_briefly(rf_device *device, rf_roofs *r) {
+    RF_TRY(probe_rate(device, RF_F32, &r->f32_rate));
+    if (!device->target.lacks_doubles) RF_TRY(probe_rate(device, RF_F64, &r->f64_rate));
+    RF_TRY(probe_launches(device, r));
+    return revisit_curve(device, r);
+}
+
 rf_status rf_probe(rf_device *device, rf_roofs *out) {
     out->cache_bytes = device->cache_bytes;
     out->cores = device->target.vector_bytes ? device->target.units : 0;
-    RF_TRY(probe_rate(device, RF_F32, &out->f32_rate));
-    if (!device->target.lacks_doubles) RF_TRY(probe_rate(device, RF_F64, &out->f64_rate));
-    RF_TRY(probe_launches(device, out));
+    RF_TRY(probe_briefly(device, out));
     RF_TRY(probe_memory(device, out));
+    for (int round = 1; out->cores && round < CPU_ROUNDS; round++)
+        RF_TRY(probe_briefly(device, out));
     RF_TRY(probe_cache(device, out));
     RF_TRY(probe_tensor_cores(device, out));
     return device->memory ? probe_transfers(device, out) : RF_OK;

@@ -80,6 +80,23 @@ static void save(const char *path, rf_text *text) {
     rf_must(rf_file_replace(path, text->data, text->length, (rf_file_options){0}));
 }
 
+// Roofs are kept from one run to the next, so they may have been measured in a busier moment.
+static const char *doubt_of_roofs(job *j) {
+    const double beyond_noise = 1.25;
+    for (int c = 0; c < j->sweep->experiment_count * j->sweep->devices.count; c++) {
+        const rf_curve *curve = &j->sweep->curves[c];
+        for (const rf_sweep_point *p = curve->points; p < curve->points + curve->count; p++)
+            if (p->predicted.seconds > beyond_noise * p->seconds)
+                return rf_words(
+                    &j->arena,
+                    "%s passes its roof on %s. Either it does less than was counted, or "
+                    "the machine was busy when the roofs were measured; "
+                    "`rafter cache clear` has them measured again.",
+                    p->experiment, p->device->name);
+    }
+    return NULL;
+}
+
 // ---- The page
 
 static void put_element(job *j, const char *tag, const char *attributes, const char *text) {
@@ -141,6 +158,8 @@ static void put_sweep(job *j) {
     }
     put_element(j, "h3", "", "Every size");
     put_table(j, rf_point_figures(&j->arena, j->sweep));
+    const char *doubt = doubt_of_roofs(j);
+    if (doubt) put_note(j, doubt);
 }
 
 static void write_page(void *context) {
@@ -201,6 +220,8 @@ static void print_sweep(void *context) {
     find_devices(j);
     print_table(j, "Roofs", rf_roof_figures(&j->arena, j->devices.count, j->devices.at));
     print_table(j, "One call and the wait for it", rf_point_figures(&j->arena, j->sweep));
+    const char *doubt = doubt_of_roofs(j);
+    if (doubt) rf_text_printf(&j->out, "\n%s\n", doubt);
     if (j->sweep->devices.count > 1)
         print_table(j, "The n from which a device overtakes the CPU",
                     rf_break_even_figures(&j->arena, j->sweep));
