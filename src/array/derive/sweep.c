@@ -1,8 +1,8 @@
 #include "array/derive/sweep.h"
 
+#include "array/derive/copies.h"
 #include "array/derive/ownership.h"
 #include "array/derive/rule.h"
-#include "array/primitive.h"
 #include "array/shard.h"
 #include "device/watch.h"
 #include "graph/call.h"
@@ -116,6 +116,16 @@ static void find_way(sweep *s) {
     rf_node *newest = s->last_communication;
     if (s->spans_ranks) rf_must(rf_ranks->agree_on_newest(&newest));
     if (newest != s->last_communication) trace_way(s, newest);
+}
+
+// A communication sends its first input. The others only keep it in order.
+static void mark_sent(sweep *s) {
+    for (int index = s->entries.count - 1; index >= 0; index--) {
+        const entry *e = &s->entries.at[index];
+        int count = rf_is_communication(e->node) ? 1 : e->is_sent ? e->node->record.input_count : 0;
+        for (int k = 0; k < count; k++)
+            if (e->sources[k] != NONE) s->entries.at[e->sources[k]].is_sent = true;
+    }
 }
 
 static void make_room(sweep *s) {
@@ -335,65 +345,13 @@ static rf_array answer(const sweep *s, int index, const rf_node *like) {
     return rf_copy(rf_or_zeros(&(rf_site){.batch = s->question->batch}, derivative, like));
 }
 
-// Gives how many ranks have y as a copy of one value, which is to count once (see ownership.h).
-static int count_copies(const sweep *s) {
-    if (!s->spans_ranks) return 1;
-    bool is_own = s->y_is_part;
-    if (!is_own) rf_must(rf_depends_on_own(s->question->y, &is_own));
-    rf_must(rf_ranks->agree(RF_OK, &is_own));
-    return is_own ? 1 : rf_ranks->size();
-}
-
-// A communication sends its first input. The others only keep it in order.
-static void mark_sent(sweep *s) {
-    for (int index = s->entries.count - 1; index >= 0; index--) {
-        const entry *e = &s->entries.at[index];
-        int count = rf_is_communication(e->node) ? 1 : e->is_sent ? e->node->record.input_count : 0;
-        for (int k = 0; k < count; k++)
-            if (e->sources[k] != NONE) s->entries.at[e->sources[k]].is_sent = true;
-    }
-}
-
-static void require_common(rf_node *x) {
-    rf_array own = rf_reshape(rf_untraced(x), RF_SHAPE(1, x->size));
-    bool differs = rf_item(rf_all(rf_equal(rf_ranks->gather(own), own), RF_ALL)) != 1;
-    rf_must(rf_ranks->agree(RF_OK, &differs));
-    if (differs)
-        rf_abandon(rf_fail(RF_ERR_UNSUPPORTED,
-                           "x counts as common, since only a derivative has communicated it, but "
-                           "it differs between ranks; first give it to a collective"));
-}
-
-// An x that the program has not communicated has as many copies as y. It can reach a sharded y, or
-// be sent, only as a factor of an earlier derivative, and is then common.
-static rf_array over_copies(const sweep *s, int which, int copies) {
-    rf_node *x = s->question->xs[which];
-    rf_array gradient = answer(s, s->asked[which], x);
-    bool is_common = x->record.uses ? x->record.uses & RF_AS_COMMON : s->y_is_part;
-    if (copies > 1 && !x->record.uses) {
-        is_common = s->asked[which] != NONE && s->entries.at[s->asked[which]].is_sent;
-        rf_must(rf_ranks->agree(RF_OK, &is_common));
-        if (!is_common) return rf_mul(gradient, copies);
-        require_common(x);
-    }
-    return s->spans_ranks && is_common ? rf_ranks->sum(gradient) : gradient;
-}
-
-// A tangent goes into the communications that x does, so it is common or own as x is.
-static void note_tangent(const rf_node *x, rf_array tangent) {
-    rf_node *node;
-    if (!x->record.uses || !tangent.id) return;
-    rf_must(rf_node_of(tangent, &node));
-    rf_must(rf_note_use(node, x->record.uses & RF_AS_COMMON ? RF_AS_COMMON : RF_AS_OWN));
-}
-
 static void push_job(void *context) {
     job *j = context;
     sweep *s = &j->s;
     find_way(s);
     make_room(s);
     for (int i = 0; i < s->question->count; i++) {
-        if (s->spans_ranks) note_tangent(s->question->xs[i], j->seeds[i]);
+        if (s->spans_ranks) rf_note_tangent(s->question->xs[i], j->seeds[i]);
         seed(s, s->asked[i], j->seeds[i]);
     }
     sweep_forward(s);
@@ -405,12 +363,17 @@ static void pull_job(void *context) {
     sweep *s = &j->s;
     find_way(s);
     make_room(s);
-    int copies = count_copies(s);
-    if (copies > 1) mark_sent(s);
-    seed(s, s->result, copies > 1 ? rf_div(j->seeds[0], copies) : j->seeds[0]);
+    const rf_question *q = s->question;
+    rf_copies copies = s->spans_ranks ? rf_copies_of(q->y, s->y_is_part) : (rf_copies){.count = 1};
+    if (copies.count > 1) mark_sent(s);
+    seed(s, s->result, copies.count > 1 ? rf_div(j->seeds[0], copies.count) : j->seeds[0]);
     sweep_backward(s);
-    for (int i = 0; i < s->question->count; i++)
-        j->results[i] = rf_array_result(over_copies(s, i, copies));
+    for (int i = 0; i < q->count; i++) {
+        rf_array gradient = answer(s, s->asked[i], q->xs[i]);
+        bool is_sent = s->asked[i] != NONE && s->entries.at[s->asked[i]].is_sent;
+        if (s->spans_ranks) gradient = rf_gradient_over_copies(copies, q->xs[i], is_sent, gradient);
+        j->results[i] = rf_array_result(gradient);
+    }
 }
 
 static void extent_job(void *context) {
@@ -459,13 +422,7 @@ rf_status rf_sweep_either_way(const rf_question *question, bool reverse, bool y_
 rf_status rf_sweep_extent(const rf_question *question, int64_t *size, int *rank) {
     job j = {.s.question = question, .size = 1};
     RF_TRY(run(extent_job, &j));
-    bool is_own = false;
-    if (j.s.spans_ranks) RF_TRY(rf_depends_on_own(question->y, &is_own));
-    is_own |= question->xs[0]->record.uses == RF_AS_OWN;
-    if (j.s.spans_ranks) RF_TRY(rf_ranks->agree(RF_OK, &is_own));
-    if (j.s.spans_ranks && is_own)
-        return rf_fail(RF_ERR_UNSUPPORTED, "across ranks, a Jacobian needs a y and an x that are "
-                                           "common to them all; use rf_vjp or rf_jvp");
+    if (j.s.spans_ranks) RF_TRY(rf_check_common_jacobian(question->y, question->xs[0]));
     *size = j.size;
     *rank = j.rank;
     return RF_OK;
