@@ -40,10 +40,9 @@ def target_of(ours: Row) -> float | None:
     return TARGETS.get(ours["device"].partition(":")[0], {}).get(ours["workload"])
 
 
-def verdict(ours: Row, frameworks: list[Row]) -> list[str]:
+def verdict(ours: Row, ratio: float | None) -> list[str]:
     if "seconds" in ours and (limit := MOST_SECONDS.get(ours["workload"])):
         return ["", f"{limit * 1e3:.0f} ms {'met' if ours['seconds'] < limit else 'MISSED'}"]
-    ratio = speedup(ours, frameworks)
     if ratio is None:
         return ["", ""]
     target = target_of(ours)
@@ -70,8 +69,8 @@ def main() -> None:
         frameworks = [row for peer, row in by_peer.items() if peer not in NOT_FRAMEWORKS]
         times = [microseconds(by_peer.get(peer)) for peer in peers]
         peaks = least_mebibytes([ours]), least_mebibytes(frameworks)
-        table.append([workload, *times, *verdict(ours, frameworks), *peaks])
         ratio = speedup(ours, frameworks)
+        table.append([workload, *times, *verdict(ours, ratio), *peaks])
         if ratio and target_of(ours) and workload not in OUTSIDE_THE_MEAN:
             ratios.append(ratio)
 

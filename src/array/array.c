@@ -126,6 +126,11 @@ rf_status rf_check_broadcasts_to(const rf_shape *shape, const rf_shape *target) 
                    rf_shape_text(shape).text, rf_shape_text(target).text);
 }
 
+rf_status rf_check_list(int count, const void *list) {
+    if (count == 0 || (count > 0 && list)) return RF_OK;
+    return rf_fail(RF_ERR_ARGUMENT, "the count is negative or the list is NULL");
+}
+
 rf_status rf_check_text(const char *text, const char *what) {
     return text ? RF_OK : rf_fail(RF_ERR_ARGUMENT, "the %s is NULL", what);
 }

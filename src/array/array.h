@@ -65,6 +65,7 @@ rf_status rf_operand_node(rf_arg_ operand, rf_device *device, rf_dtype type, rf_
 rf_status rf_check_broadcasts_to(const rf_shape *shape, const rf_shape *target);
 rf_status rf_check_ordered(rf_dtype type);
 rf_status rf_check_table(rf_table table);
+rf_status rf_check_list(int count, const void *list);        // NULL only if it is empty.
 rf_status rf_check_text(const char *text, const char *what); // Not NULL.
 
 #endif

@@ -20,8 +20,7 @@ rf_status rf_eval(rf_array x) {
 
 rf_status rf_eval_all(int count, const rf_array *arrays) {
     RF_ENTER();
-    if (count < 0 || (count && !arrays))
-        return rf_fail(RF_ERR_ARGUMENT, "the count is negative or the list is NULL");
+    RF_TRY(rf_check_list(count, arrays));
     rf_node **nodes = calloc((size_t)count + 1, sizeof(rf_node *));
     rf_status status = nodes ? RF_OK : rf_out_of_memory();
     for (int i = 0; i < count && status == RF_OK; i++) status = rf_part_node(arrays[i], &nodes[i]);

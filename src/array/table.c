@@ -184,8 +184,7 @@ static int by_text(const void *a, const void *b) {
 }
 
 static rf_status check_labels(int count, const char *const *labels) {
-    if (count < 0 || (count && !labels))
-        return rf_fail(RF_ERR_ARGUMENT, "the count is negative or the list is NULL");
+    RF_TRY(rf_check_list(count, labels));
     for (int i = 0; i < count; i++) RF_TRY(rf_check_text(labels[i], "label"));
     if (count < 2) return RF_OK;
     const char **sorted = malloc((size_t)count * sizeof *sorted);

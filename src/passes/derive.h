@@ -55,13 +55,11 @@ typedef enum {
     RF_ROLE_DERIVATIVE,
 
     // Zeros like global `index`, to be added to its cotangent afterwards. A global may have
-    // several.
-    // They keep apart what different threads give to one element, in place of atomics.
+    // several, which keep apart what different threads give to one element, in place of atomics.
     RF_ROLE_PART,
 
     // Unset memory of the object's type, to be discarded. For each thread of the grid it has as
-    // many
-    // elements as result `index` of the counter says, which may be 0.
+    // many elements as result `index` of the counter says, which may be 0.
     RF_ROLE_SCRATCH
 } rf_role;
 

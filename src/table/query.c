@@ -29,11 +29,6 @@ static rf_status start_from(rf_table table, rf_table *result) {
     return rf_status_of(*result);
 }
 
-static rf_status check_list(int count, const void *list) {
-    if (count == 0 || (count > 0 && list)) return RF_OK;
-    return rf_fail(RF_ERR_ARGUMENT, "the count is negative or the list is NULL");
-}
-
 static rf_status add(rf_table result, const char *name, rf_array x, const rf_labels *labels) {
     RF_TRY(rf_status_of(x));
     RF_TRY(rf_check_text(name, "name"));
@@ -81,7 +76,7 @@ rf_table rf_table_select(rf_table table, int count, const char *const *names) {
     RF_TEMPORARIES;
     rf_table result;
     TRY_TABLE(start_from(table, &result));
-    TRY_TABLE(check_list(count, names));
+    TRY_TABLE(rf_check_list(count, names));
     for (int i = 0; i < count; i++)
         TRY_TABLE(
             add(result, names[i], rf_table_get(table, names[i]), rf_table_labels(table, names[i])));
@@ -208,8 +203,8 @@ rf_table rf_table_group(rf_table table, int key_count, const char *const *keys, 
     rf_table result;
     grouping g = {.table = table};
     TRY_TABLE(start_from(table, &result));
-    TRY_TABLE(check_list(key_count, keys));
-    TRY_TABLE(check_list(summary_count, summaries));
+    TRY_TABLE(rf_check_list(key_count, keys));
+    TRY_TABLE(rf_check_list(summary_count, summaries));
     TRY_TABLE(form_groups(&g, key_count, keys));
     rf_array firsts = rf_take(g.order, rf_slice(g.offsets, ":-1"), 0);
     for (int i = 0; i < key_count; i++)

@@ -62,8 +62,7 @@ static roof memory_roof(const rf_profile_row *row, const rf_roofs *roofs) {
 static const char *outlook(const rf_profile_row *row) {
     if (row->share_of_roof > 1 + NOTICEABLE)
         return " To pass it, it must stay in a nearer cache or do less than was counted, unless "
-               "the "
-               "roofs were measured on a busy machine.";
+               "the roofs were measured on a busy machine.";
     if (row->share_of_roof < NEAR_ROOF)
         return row->finding_count ? ""
                                   : " No usual cause was found; its threads may wait on long "
