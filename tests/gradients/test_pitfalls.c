@@ -213,6 +213,14 @@ TEST(recursion_over_a_tree_is_followed) {
     assert_each(rf_grad(y, weights), expected[i]);
 }
 
+TEST(the_gradients_may_replace_the_list_of_arrays) {
+    RF_SCOPE;
+    rf_array list[] = {watched(VECTOR(RF_F32, 2)), watched(VECTOR(RF_F32, 3))};
+    assert_int_equal(rf_grads(rf_mul(list[0], list[1]), 2, list, list), RF_OK);
+    assert_values(list[0], 3);
+    assert_values(list[1], 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_zero_cancels_an_infinite_slope),
@@ -230,6 +238,7 @@ int main(void) {
         cmocka_unit_test(a_skipped_trip_has_no_slope),
         cmocka_unit_test(no_tape_overflows),
         cmocka_unit_test(recursion_over_a_tree_is_followed),
+        cmocka_unit_test(the_gradients_may_replace_the_list_of_arrays),
     };
     return run_both_ways(tests);
 }

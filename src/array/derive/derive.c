@@ -60,8 +60,9 @@ rf_array rf_jvp(rf_array y, rf_array x, rf_array dx) {
     return jacobian_product(y, x, dx, false);
 }
 
+// xs may be the list that the gradients go into, so it is not read once they are there.
 static rf_status gradients(rf_array y, int count, const rf_array *xs, rf_node **by,
-                           rf_array *grads) {
+                           const rf_split **splits, rf_array *grads) {
     RF_TEMPORARIES;
     rf_node *from;
     RF_TRY(floating_node(y, &from));
@@ -71,14 +72,11 @@ static rf_status gradients(rf_array y, int count, const rf_array *xs, rf_node **
         return rf_fail(RF_ERR_SHAPE,
                        "y has shape %s, not one element; reduce it, or use rf_vjp or rf_jacobian",
                        rf_shape_text(&from->shape).text);
-    const rf_split *split;
-    for (int i = 0; i < count; i++) RF_TRY(rf_watched_part(xs[i], &by[i], &split));
+    for (int i = 0; i < count; i++) RF_TRY(rf_watched_part(xs[i], &by[i], &splits[i]));
     RF_TRY(rf_pull_back(&(rf_question){from, count, by, 0},
                         rf_array_filled(from->device, from->type, from->shape, 1), grads));
-    for (int i = 0; i < count; i++) {
-        RF_TRY(rf_watched_part(xs[i], &by[i], &split));
-        RF_TRY(rf_status_of(rf_array_result(rf_with_split(grads[i], split))));
-    }
+    for (int i = 0; i < count; i++)
+        RF_TRY(rf_status_of(rf_array_result(rf_with_split(grads[i], splits[i]))));
     return RF_OK;
 }
 
@@ -87,8 +85,11 @@ rf_status rf_grads(rf_array y, int count, const rf_array *xs, rf_array *grads) {
     if (count < 0 || (count && (!xs || !grads)))
         return rf_fail(RF_ERR_ARGUMENT, "the count is negative or a list is NULL");
     rf_node **by = calloc((size_t)count + 1, sizeof(rf_node *));
-    rf_status status = by ? gradients(y, count, xs, by, grads) : rf_out_of_memory();
+    const rf_split **splits = calloc((size_t)count + 1, sizeof(rf_split *));
+    rf_status status =
+        by && splits ? gradients(y, count, xs, by, splits, grads) : rf_out_of_memory();
     free(by);
+    free(splits);
     for (int i = 0; i < count && status != RF_OK; i++) grads[i] = rf_array_failed(status);
     return status;
 }
