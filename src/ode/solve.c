@@ -118,8 +118,9 @@ static rf_status integrate(solver *s) {
         if (is_too_short(s->wanted, s->now))
             return rf_fail(RF_ERR_NUMERIC,
                            "the solution blew up at t = %g: there the state or its slope is not "
-                           "finite, or changes too fast for any step",
-                           time_at(s, s->now));
+                           "finite, or changes too fast for any step%s",
+                           time_at(s, s->now),
+                           o->method == RF_STIFF ? "; RF_STIFF also needs a finite Jacobian" : "");
         RF_TRY(try_step(s));
         rf_record_drop_unwatched(); // The step's own watches have ended.
     }

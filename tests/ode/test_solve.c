@@ -109,6 +109,21 @@ TEST(a_failed_solve_says_where) {
     rf_on_error(NULL, NULL);
 }
 
+static rf_array draining(double t, rf_array u, void *context) {
+    (void)t, (void)context;
+    return rf_neg(rf_sqrt(u));
+}
+
+TEST(an_infinite_jacobian_is_named) {
+    RF_SCOPE;
+    if (method_count() == 1) skip();
+    rf_on_error(count_failure, &(int){0});
+    rf_ode_options o = {.method = RF_STIFF, .step = 1e-300};
+    assert_fails(rf_ode_solve(draining, NULL, VECTOR(RF_F64, 0), VECTOR(RF_F64, 0, 1), o),
+                 RF_ERR_NUMERIC, "finite Jacobian");
+    rf_on_error(NULL, NULL);
+}
+
 TEST(bad_arguments_are_named) {
     RF_SCOPE;
     rf_on_error(count_failure, &(int){0});
@@ -137,6 +152,7 @@ int main(void) {
         cmocka_unit_test(a_large_stiff_system_has_no_dense_jacobian),
         cmocka_unit_test(a_state_may_be_complex_or_whole_or_a_number),
         cmocka_unit_test(a_failed_solve_says_where),
+        cmocka_unit_test(an_infinite_jacobian_is_named),
         cmocka_unit_test(bad_arguments_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
