@@ -13,6 +13,7 @@ from ._library import run
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _MOST_SHOWN = 200
+_EQUALITIES = ("equal_", "not_equal_")
 
 Index = Union[SupportsIndex, slice, EllipsisType, None, "Array"]
 _Operator = Callable[["Array", "Array | complex"], "Array"]
@@ -25,7 +26,8 @@ def _operators(combine: str | Callable[[Handle, Handle], Handle]) -> list[_Opera
         first, second = _as_operand(a), _as_operand(b)
         if first is None or second is None:
             other = a if first is None else b
-            if hasattr(other, "__dlpack__"):  # Else == would be False, in silence.
+            # Else == would be False, in silence.
+            if hasattr(other, "__dlpack__") or (combine in _EQUALITIES and isinstance(other, list)):
                 raise _refusal(other, "an array of Rafter's")
             return NotImplemented
         if isinstance(combine, str):
@@ -224,8 +226,10 @@ class Array:
         shares = self.__dlpack_device__()[0] == 1 and not copy
         if self.dtype is _dtypes.bool and numpy.lib.NumpyVersion(numpy.__version__) < "1.25.0":
             shares = False  # Its DLPack had no bool.
-        if copy is False and not (shares and dtype in (None, numpy.dtype(self.dtype._name))):
+        if copy is False and not shares:
             raise ArgumentError(f"NumPy can have this array on {self.device} only as a copy")
+        if copy is False and dtype is not None and numpy.dtype(dtype) != self.dtype._name:
+            raise ArgumentError("another type needs a copy")
         if shares:
             result = numpy.from_dlpack(self)
         else:

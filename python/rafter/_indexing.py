@@ -124,6 +124,9 @@ def get(x: Handle, key: Key) -> Handle:
 
 def _scattered(x: Handle, places: Handle, values: Handle) -> Handle:
     """Each element looks for the last value that is meant for it, so repeats are not a race."""
+    extra = max(values.ndim - places.ndim, 0)
+    if math.prod(values.shape[:extra]) == 1:  # NumPy allows leading axes of extent 1.
+        values = reshape(values, values.shape[extra:])
     values = reshape(broadcast(values, places.shape), [-1])
     if places.size == 0:
         return new("copy", x)

@@ -125,10 +125,27 @@ def unique_values(x: Array, /) -> Array:
     return unique_all(x).values
 
 
-def isin(x1: Array | complex, x2: Array | complex, /, *, invert: bool = False) -> Array:
-    wanted, held = _in_common_type(x1, x2)
+def _found_among(wanted: Array, held: Array) -> Array:
     groups = _Groups(concat([wanted, held], axis=None)).inverse()
     ones = full((), 1, device=groups.device)
     tally = call("scatter_add", zeros_like(groups), groups[wanted.size :], ones, 0)
-    found = reshape(take(tally, groups[: wanted.size]), wanted.shape)
-    return found == 0 if invert else found != 0
+    return reshape(take(tally, groups[: wanted.size]), wanted.shape) != 0
+
+
+def _found_among_integers(wanted: Array, held: Array) -> Array:
+    """For uint64 and a signed type, whose common type, float64, would round them."""
+    held = astype(held[held >= 0], _dtypes.uint64)
+    return _found_among(astype(wanted, _dtypes.uint64), held) & (wanted >= 0)
+
+
+def isin(x1: Array | complex, x2: Array | complex, /, *, invert: bool = False) -> Array:
+    wanted, held = _in_common_type(x1, x2)
+    if (
+        isinstance(x1, Array)
+        and isinstance(x2, Array)
+        and [_dtypes.is_integer(x.dtype) for x in (x1, x2, wanted)] == [True, True, False]
+    ):
+        found = _found_among_integers(x1, x2)
+    else:
+        found = _found_among(wanted, held)
+    return ~found if invert else found

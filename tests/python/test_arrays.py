@@ -88,6 +88,12 @@ class Values(unittest.TestCase):
         x = rafter.asarray([1 + 2j, np.nan, 1 + 1j], dtype=rafter.complex64)
         assert_array_equal(rafter.isin(x, x[1:], invert=True), [True, True, False])
 
+    def test_sets_of_integers_are_exact_whatever_their_signs(self):
+        signed = rafter.asarray([2**60 + 1, -1, 5])
+        unsigned = rafter.asarray([2**60, 2**64 - 1, 5], dtype=rafter.uint64)
+        assert_array_equal(rafter.isin(signed, unsigned), [False, False, True])
+        assert_array_equal(rafter.isin(unsigned, signed, invert=True), [True, True, False])
+
 
 class Indexing(unittest.TestCase):
     ROWS, PAIRS, MASK = np.array([2, -3, 2]), np.array([[0], [-1]]), np.array([1, 0, 1], bool)
@@ -110,6 +116,11 @@ class Indexing(unittest.TestCase):
             want, x = both(numbers(3, 3, 5))
             want[key], x[converted(key)] = both(-numbers(*want[key].shape))
             assert_array_equal(x, want)
+
+    def test_a_value_may_have_leading_axes_of_one(self):
+        want, x = both(numbers(3, 2))
+        want[self.MASK], x[rafter.asarray(self.MASK)] = both(-numbers(1, 2, 2))
+        assert_array_equal(x, want)
 
     def test_an_index_is_checked_on_its_own_axis(self):
         x = rafter.asarray(numbers(3, 3))
@@ -134,6 +145,7 @@ class Errors(unittest.TestCase):
             (TypeError, "astype", lambda: x & x),
             (TypeError, "rafter.asarray", lambda: rafter.sin(numbers(2))),
             (TypeError, "rafter.asarray", lambda: x == numbers(3)),
+            (TypeError, "rafter.asarray", lambda: x[0] != [0, 1, 2]),
             (TypeError, "rafter.asarray", lambda: numbers(3) + x),
             (TypeError, "not one of Rafter's types", lambda: rafter.zeros(1, dtype=np.float32)),
             (TypeError, "out of range", lambda: rafter.asarray([256], dtype=rafter.uint8)),

@@ -112,4 +112,5 @@ class Exchange(unittest.TestCase):
         self.assertRaises(ValueError, rafter.asarray, [1], copy=False)
         self.assertRaises(ValueError, rafter.asarray, x, dtype=rafter.int8, copy=False)
         self.assertRaises(ValueError, x.__array__, np.int8, copy=False)
+        self.assertRaises(ValueError, x.__array__, np.dtype(float), copy=False)  # It equals None.
         self.assertRaises(BufferError, x.__dlpack__, dl_device=(2, 7), copy=False)
