@@ -51,8 +51,11 @@ static int64_t last_listed_cache(void) {
     }
 }
 
-// The C library can ask only an x86 processor.
+// Only where the kernel lists none is the C library asked: for an AMD processor it gives the total
+// of the whole package's caches, of which a core reaches one.
 int64_t rf_machine_cache_bytes(void) {
+    int64_t listed = last_listed_cache();
+    if (listed > 0) return listed;
     long third = sysconf(_SC_LEVEL3_CACHE_SIZE), second = sysconf(_SC_LEVEL2_CACHE_SIZE);
-    return third > 0 ? third : second > 0 ? second : last_listed_cache();
+    return third > 0 ? third : second > 0 ? second : 0;
 }
