@@ -1,5 +1,6 @@
 // A user's own function through the sweep.
 #include "support/arrays.h"
+#include "support/folder.h"
 
 static rf_table ramp(int64_t n, void *context) {
     (void)context;
@@ -88,6 +89,28 @@ TEST(break_even_is_where_the_predictions_cross) {
     assert_true(b[1].with_transfers && isinf(b[1].predicted));
 }
 
+static double far_too_many(int64_t n, void *context) {
+    (void)n, (void)context;
+    return 1e15;
+}
+
+static bool page_doubts_the_roofs(rf_experiment e) {
+    rf_bytes page;
+    rf_report report = {.sweep = rf_sweep_run(1, &e, cpu_only)};
+    assert_int_equal(rf_report_save("sweep.html", report), RF_OK);
+    assert_int_equal(rf_file_read("sweep.html", &page), RF_OK);
+    bool doubts = strstr(page.data, "twice passes its roof on cpu");
+    free(page.data);
+    return doubts;
+}
+
+TEST(a_result_above_its_roof_is_remarked_on) {
+    RF_SCOPE;
+    rf_experiment e = experiment(&(double){2});
+    e.operations = far_too_many;
+    assert_true(page_doubts_the_roofs(e));
+}
+
 TEST(the_callers_device_is_put_back) {
     RF_SCOPE;
     rf_experiment e = experiment(&(double){2});
@@ -103,6 +126,7 @@ int main(void) {
         cmocka_unit_test(infinities_and_nans_may_agree),
         cmocka_unit_test(sizes_that_would_take_too_long_are_only_predicted),
         cmocka_unit_test(break_even_is_where_the_predictions_cross),
+        in_own_folder(a_result_above_its_roof_is_remarked_on),
         cmocka_unit_test(the_callers_device_is_put_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
