@@ -20,6 +20,7 @@ static const reduction reductions[] = {
 
 // An expression for RF_MAP, as it is being written.
 typedef struct {
+    const char *given; // As the user wrote it.
     char *text, *names;
     int count;
     int variables[MOST_OPERANDS];
@@ -88,12 +89,18 @@ static void append(char **text, const char *more, size_t length) {
     *text = longer;
 }
 
+// For a reduction, whose key is the text of the call: a name that the user has not written.
+static char *fresh_name(const mapping *m, const char *key, int variable) {
+    char *name = format_text("_%.*s%d", (int)identifier_length(key), key, variable);
+    while (strstr(m->given, name)) append(&name, "_", 1);
+    return name;
+}
+
 // Only the variables that an expression uses take part, since all that do are broadcast together.
 static int append_variable(mapping *m, rf_table variables, int variable) {
     const char *key = rf_table_name(variables, variable);
-    int length = (int)identifier_length(key);
     char *name =
-        key[length] ? format_text("_%.*s%d", length, key, variable) : format_text("%s", key);
+        key[identifier_length(key)] ? fresh_name(m, key, variable) : format_text("%s", key);
     append(&m->text, name, strlen(name));
     int slot = 0;
     while (slot < m->count && m->variables[slot] != variable) slot++;
@@ -154,7 +161,7 @@ static int fail_to_map(void) {
 
 static int evaluate_at(const char *expression, rf_table variables, int depth, rf_array *out) {
     if (depth > MOST_NESTING) return fail("reductions nest over the limit of %d", MOST_NESTING);
-    mapping m = {.text = allocate(1, 1), .names = allocate(1, 1)};
+    mapping m = {.given = expression, .text = allocate(1, 1), .names = allocate(1, 1)};
     int status = rewrite(&m, expression, variables, depth);
     if (status == EXIT_SUCCESS) {
         bool just_a_variable = m.count == 1 && strcmp(m.text, m.names) == 0;

@@ -43,6 +43,8 @@ class Eval(CommandTest):
         np.save(self.folder / "y.npy", np.arange(7))
         got = self.value("sum(sum) + mean(f) + 1.f", "sum=x.npy", "f=y.npy", "unused=y.npy")
         self.assertAlmostEqual(got, self.x.sum() + 4, 12)
+        got = self.value("max(sum(x) + _sum2)", "x=x.npy", "_sum2=x.npy")
+        self.assertAlmostEqual(got, self.x.sum() + self.x.max(), 12)
 
     def test_prints_arrays_as_numpy_does(self):
         self.assertEqual(self.rafter("eval", "-x", "x=x.npy"), f"{-self.x}\n")
