@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
+
 // For fuzzing: the address sanitizer then knows where each allocation ends.
 #ifdef RF_FENCED_ARENAS
 #include <sanitizer/asan_interface.h>
@@ -16,7 +18,7 @@
 #define ASAN_POISON_MEMORY_REGION(start, size) (void)0
 #endif
 
-enum { FIRST_CHUNK = 2048, LARGEST_CHUNK = 1 << 20 };
+enum { FIRST_CHUNK = 2048, LARGE_CHUNK = 1 << 20, HUGE_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
 
 struct rf_chunk {
     struct rf_chunk *next;
@@ -44,12 +46,17 @@ _Noreturn void rf_abandon(rf_status status) {
     longjmp(*escape, 1);
 }
 
+// A job that fills many megabytes would otherwise spend half of its time in page faults.
 static void add_chunk(rf_arena *arena, size_t least) {
-    size_t size = arena->total < LARGEST_CHUNK ? arena->total + FIRST_CHUNK : LARGEST_CHUNK;
+    size_t size = arena->total < LARGE_CHUNK  ? arena->total + FIRST_CHUNK
+                  : arena->total < HUGE_CHUNK ? LARGE_CHUNK
+                                              : HUGE_CHUNK;
     if (size < least) size = least;
     // A large one then takes no memory until it is used.
     struct rf_chunk *chunk = calloc(1, sizeof *chunk + size);
     if (!chunk) rf_abandon(rf_out_of_memory());
+    size_t misfit = -(uintptr_t)chunk % HUGE_PAGE;
+    if (size >= HUGE_CHUNK) rf_prefer_huge_pages((char *)chunk + misfit, size - misfit);
     chunk->next = arena->chunks;
     arena->chunks = chunk;
     arena->cursor = (char *)chunk->data;

@@ -3,15 +3,16 @@
 
 #include "front/parse.h"
 
-enum { MAX_DEPTH = 4 * RF_MAX_NESTING, MAX_VALUES = 250000, MAX_WORK = 1 << 23 };
+enum { MAX_DEPTH = 4 * RF_MAX_NESTING, MAX_WORK = 1 << 23 };
 
 void rf_lower_spend(rf_lowerer *l, const rf_token *at, int64_t work) {
     l->findings->work += work;
-    if (l->findings->work > MAX_WORK || (!l->wants_constant && l->b.func->value_count > MAX_VALUES))
+    if (l->findings->work > MAX_WORK ||
+        (!l->wants_constant && l->b.func->value_count > RF_MAX_OPERATIONS))
         rf_error_at(at,
                     "with every call inlined, this is over the limit of %d operations; call "
                     "large functions from fewer places, as in a loop",
-                    MAX_VALUES);
+                    RF_MAX_OPERATIONS);
 }
 
 void rf_lower_descend(rf_lowerer *l, const rf_token *at) {

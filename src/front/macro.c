@@ -336,27 +336,49 @@ static rf_token compute(rf_macros *macros, const rf_token *name) {
     return rf_token_like(name, RF_TOKEN_NUMBER, text.data);
 }
 
-rf_run rf_macros_expand(rf_macros *macros, rf_run run) {
-    return rf_macros_expand_all(macros, 1, &run);
+// Replaces macros until a token is final, and gives that, or NULL at the end. One that has not
+// changed is not copied.
+static const rf_token *next_final(reader *r) {
+    rf_macros *macros = r->macros;
+    for (const rf_token *written; (written = peek(r));) {
+        rf_token token = take(r);
+        macro *m = token.is_painted ? NULL : find(macros, &token);
+        if (m && (!m->takes_arguments || accept(r, "("))) {
+            replace(r, m, &token);
+            continue;
+        }
+        if (macros->in_condition && rf_token_is(&token, "defined"))
+            token = test_definition(r, &token);
+        else if (token.text[0] == '_' && rf_token_among(&token, computed))
+            token = compute(macros, &token);
+        else if (token.is_painted == written->is_painted)
+            return written;
+        return rf_clone(macros->arena, &token, 1, sizeof token);
+    }
+    return NULL;
 }
 
-rf_run rf_macros_expand_all(rf_macros *macros, int count, const rf_run *runs) {
+rf_run rf_macros_expand(rf_macros *macros, rf_run run) {
     reader r = {.macros = macros};
-    rf_tokens out = {0};
-    while (count-- > 0) {
-        RF_PUSH(macros->arena, r.layers, (layer){runs[count], NULL});
-        out.room += (int)(runs[count].end - runs[count].first);
-    }
+    RF_PUSH(macros->arena, r.layers, (layer){run, NULL});
+    rf_tokens out = {.room = (int)(run.end - run.first)};
     out.at = RF_NEW(macros->arena, rf_token, (size_t)out.room);
-    while (peek(&r)) {
-        rf_token token = take(&r);
-        macro *m = token.is_painted ? NULL : find(macros, &token);
-        if (m && (!m->takes_arguments || accept(&r, "(")))
-            replace(&r, m, &token);
-        else if (macros->in_condition && rf_token_is(&token, "defined"))
-            put(macros, &out, test_definition(&r, &token));
-        else
-            put(macros, &out, rf_token_among(&token, computed) ? compute(macros, &token) : token);
-    }
+    for (const rf_token *token; (token = next_final(&r));) put(macros, &out, *token);
     return run_of(out);
+}
+
+void rf_runs_append(rf_arena *arena, rf_runs *runs, rf_run run) {
+    if (runs->count && runs->at[runs->count - 1].end == run.first)
+        runs->at[runs->count - 1].end = run.end;
+    else
+        RF_PUSH(arena, *runs, run);
+}
+
+rf_runs rf_macros_expand_all(rf_macros *macros, rf_runs runs) {
+    reader r = {.macros = macros};
+    while (runs.count-- > 0) RF_PUSH(macros->arena, r.layers, (layer){runs.at[runs.count], NULL});
+    rf_runs out = {0};
+    for (const rf_token *token; (token = next_final(&r));)
+        rf_runs_append(macros->arena, &out, (rf_run){token, token + 1});
+    return out;
 }

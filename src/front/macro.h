@@ -12,6 +12,8 @@ typedef struct {
 typedef RF_LIST(rf_token) rf_tokens;
 typedef RF_LIST(rf_run) rf_runs;
 
+void rf_runs_append(rf_arena *arena, rf_runs *runs, rf_run run); // Joins runs that touch.
+
 // Start with {.arena = arena}.
 typedef struct {
     rf_arena *arena;
@@ -29,7 +31,7 @@ void rf_macro_define(rf_macros *macros, rf_run line); // It starts with the name
 void rf_macro_forget(rf_macros *macros, const rf_token *name);
 bool rf_macro_exists(const rf_macros *macros, const rf_token *name);
 rf_run rf_macros_expand(rf_macros *macros, rf_run run);
-rf_run rf_macros_expand_all(rf_macros *macros, int count, const rf_run *runs); // As if joined.
+rf_runs rf_macros_expand_all(rf_macros *macros, rf_runs runs); // As if joined.
 
 // A token with that spelling, in the place of another.
 rf_token rf_token_like(const rf_token *place, rf_token_kind kind, const char *spelling);

@@ -24,6 +24,13 @@ void rf_parse_descend(rf_parser *p) {
                     RF_MAX_NESTING);
 }
 
+// The lowering has the same limit, but the whole tree would take seconds to build before that.
+void rf_parse_count(rf_parser *p) {
+    if (p->function && !p->in_table && ++p->operations > RF_MAX_OPERATIONS)
+        rf_error_at(p->token, "this is over the limit of %d operations; repeat code with a loop",
+                    RF_MAX_OPERATIONS);
+}
+
 void rf_parse_open_scope(rf_parser *p) {
     p->scope = rf_clone(p->arena, &(rf_names){.outer = p->scope}, 1, sizeof *p->scope);
 }

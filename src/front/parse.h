@@ -22,8 +22,9 @@ typedef struct {
     rf_module *module;
     const rf_token *token; // The next.
     rf_names *scope;
-    int depth;
-    bool in_map; // NumPy's rules hold instead of C's.
+    int depth, operations;
+    bool in_table; // The initialiser of a static variable, which never runs.
+    bool in_map;   // NumPy's rules hold instead of C's.
 
     rf_function *function; // NULL at file scope.
     rf_stmt *block, *loop, *selection;
@@ -45,6 +46,7 @@ _Noreturn void rf_parse_expected(const rf_parser *p, const char *what);
 void rf_parse_expect(rf_parser *p, const char *spelling);
 const rf_token *rf_parse_name(rf_parser *p);
 void rf_parse_descend(rf_parser *p); // Undone by p->depth--.
+void rf_parse_count(rf_parser *p);   // One more operator, statement or element.
 void rf_parse_open_scope(rf_parser *p);
 void rf_parse_close_scope(rf_parser *p);
 const rf_symbol *rf_parse_lookup(const rf_parser *p, const rf_token *name);

@@ -73,7 +73,10 @@ static void declare_static(rf_parser *p, rf_specifiers s, const rf_token *name,
     variable->is_defined = false;
     variable->definer = p->module;
     variable->type = type;
+    bool in_table = p->in_table;
+    p->in_table = true;
     if (initializes) rf_parse_initializer(p, variable);
+    p->in_table = in_table;
     rf_require_storable(name, variable->type);
     variable->is_defined = true;
     variable->is_shared = s.is_shared;

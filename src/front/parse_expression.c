@@ -242,7 +242,7 @@ static rf_expr *step(rf_parser *p, const rf_token *at, rf_expr *e) {
 
 // postfix = ("[" expression "]" | "(" arguments ")" | ("." | "->") name | "++" | "--")*
 static rf_expr *postfix(rf_parser *p, rf_expr *e) {
-    for (;;) {
+    for (;; rf_parse_count(p)) {
         const rf_token *at = p->token;
         if (rf_parse_accept(p, "[")) {
             e = rf_typed_binary(p, at, RF_OP_ADD, e, rf_parse_expression(p));
@@ -319,6 +319,7 @@ static rf_expr *prefixed(rf_parser *p) {
     if (at_parenthesised_type(p)) return cast(p);
     if (rf_parse_accept(p, "&")) return rf_typed_address(p, at, unary(p));
     if (rf_parse_accept(p, "*")) return rf_typed_dereference(p, at, unary(p));
+    if (rf_token_among(at, "+ - ~ ! ++ --")) rf_parse_count(p);
     if (rf_token_among(at, "+ - ~ !") && p->token++) return rf_typed_unary(p, at, unary(p));
     if (rf_token_among(at, "++ --") && p->token++) return step(p, at, unary(p));
     if (rf_token_among(at, "sizeof _Alignof __alignof__ __alignof") && p->token++)
@@ -345,7 +346,7 @@ static const binary_operator *find_operator(const rf_token *token) {
 
 static rf_expr *binary(rf_parser *p, int least_precedence) {
     rf_expr *e = unary(p);
-    for (;;) {
+    for (;; rf_parse_count(p)) {
         const rf_token *at = p->token;
         const binary_operator *o = find_operator(at);
         if (!o || o->precedence < least_precedence) return e;
@@ -368,6 +369,7 @@ static rf_expr *conditional(rf_parser *p) {
     rf_expr *e = binary(p, LOGICAL_OR);
     const rf_token *at = p->token;
     if (!rf_parse_accept(p, "?")) return e;
+    rf_parse_count(p);
     rf_expr *yes = nested(p, rf_parse_expression);
     rf_parse_expect(p, ":");
     return rf_typed_choice(p, at, e, yes, nested(p, conditional));
@@ -379,6 +381,7 @@ rf_expr *rf_parse_assignment(rf_parser *p) {
     const rf_token *at = p->token;
     if (!rf_token_among(at, "= += -= *= /= %= <<= >>= &= ^= |=")) return e;
     p->token++;
+    rf_parse_count(p);
     rf_expr *value = nested(p, rf_parse_assignment);
     if (at->length == 1) return rf_typed_assign(p, at, e, value);
     rf_token symbol = *at;
@@ -389,7 +392,7 @@ rf_expr *rf_parse_assignment(rf_parser *p) {
 // expression = assignment ("," assignment)*
 rf_expr *rf_parse_expression(rf_parser *p) {
     rf_expr *e = rf_parse_assignment(p);
-    while (rf_parse_at(p, ",")) {
+    for (; rf_parse_at(p, ","); rf_parse_count(p)) {
         const rf_token *at = p->token++;
         rf_expr *right = rf_typed_value(p, rf_parse_assignment(p));
         e = rf_typed_node(p, RF_EXPR_COMMA, at, right->type, rf_typed_value(p, e), right);

@@ -115,6 +115,7 @@ static void element(filling *f, cursor *c) {
         braced(f, current(at, c));
         return;
     }
+    rf_parse_count(p);
     rf_expr *value = rf_parse_assignment(p);
     for (;; descend(p, at, c)) {
         rf_member part = current(at, c);

@@ -4,6 +4,7 @@
 static void statement(rf_parser *p);
 
 static rf_stmt *new_statement(rf_parser *p, rf_stmt_kind kind, rf_stmt *parent) {
+    rf_parse_count(p);
     rf_stmt *s = RF_NEW(p->arena, rf_stmt, 1);
     int labels = p->function ? p->function->labels.count : 0;
     *s = (rf_stmt){.kind = kind,

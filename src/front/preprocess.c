@@ -31,15 +31,9 @@ static void read_lines(preprocessor *pp, const rf_token *token);
 
 // ---- Output
 
-static void append(preprocessor *pp, rf_runs *runs, rf_run run) {
-    if (runs->count && runs->at[runs->count - 1].end == run.first)
-        runs->at[runs->count - 1].end = run.end;
-    else
-        RF_PUSH(pp->scratch, *runs, run);
-}
-
 static void emit(preprocessor *pp, const rf_token *token) {
-    if (!rf_token_is(token, "__extension__")) append(pp, &pp->out, (rf_run){token, token + 1});
+    if (!rf_token_is(token, "__extension__"))
+        rf_runs_append(pp->scratch, &pp->out, (rf_run){token, token + 1});
 }
 
 static void emit_new(preprocessor *pp, rf_token token) {
@@ -54,6 +48,7 @@ static rf_token *kept_output(const preprocessor *pp) {
     for (const rf_run *run = pp->out.at; run < end; run++) {
         for (const rf_token *t = run->first; t != run->end; t++, copy++) {
             *copy = *t;
+            if (t->text == t->origin->text + t->offset) continue; // That is kept already.
             copy->text = rf_clone_text(pp->kept, t->text, (size_t)t->length);
         }
     }
@@ -87,22 +82,31 @@ static const rf_token *end_of(const rf_token *tokens) {
     return tokens;
 }
 
+// Takes the first token off the runs, or gives NULL.
+static const rf_token *take(rf_runs *runs) {
+    if (runs->count && runs->at->first == runs->at->end) runs->at++, runs->count--;
+    return runs->count ? runs->at->first++ : NULL;
+}
+
+static void pragma_operator(preprocessor *pp, const rf_token *at, rf_runs *rest) {
+    (void)take(rest);
+    const rf_token *string = take(rest), *closing = take(rest);
+    if (!closing || string->kind != RF_TOKEN_STRING || !rf_token_is(closing, ")"))
+        rf_error_at(at, "_Pragma needs a string in brackets");
+    const rf_token *line = rf_tokenize_string(pp->scratch, string);
+    rf_run words = {line, end_of(line)};
+    rf_macros_spend(&pp->macros, words);
+    pragma(pp, at, words);
+}
+
 static void flush(preprocessor *pp) {
-    if (!pp->waiting.count) return;
-    rf_run run = rf_macros_expand_all(&pp->macros, pp->waiting.count, pp->waiting.at);
+    rf_runs rest = rf_macros_expand_all(&pp->macros, pp->waiting);
     pp->waiting.count = 0;
-    for (const rf_token *t = run.first; t != run.end; t++) {
-        if (!rf_token_is(t, "_Pragma")) {
+    for (const rf_token *t; (t = take(&rest));) {
+        if (rf_token_is(t, "_Pragma"))
+            pragma_operator(pp, t, &rest);
+        else
             emit(pp, t);
-            continue;
-        }
-        if (run.end - t < 4 || t[2].kind != RF_TOKEN_STRING || !rf_token_is(t + 3, ")"))
-            rf_error_at(t, "_Pragma needs a string in brackets");
-        const rf_token *line = rf_tokenize_string(pp->scratch, t + 2);
-        rf_run words = {line, end_of(line)};
-        rf_macros_spend(&pp->macros, words);
-        pragma(pp, t, words);
-        t += 3;
     }
 }
 
@@ -304,7 +308,7 @@ static void read_lines(preprocessor *pp, const rf_token *token) {
         while (end->kind != RF_TOKEN_END && !end->starts_line) end++;
         rf_macros_spend(&pp->macros, (rf_run){token, end});
         if (!rf_token_is(token, "#")) {
-            if (is_active(&open)) append(pp, &pp->waiting, (rf_run){token, end});
+            if (is_active(&open)) rf_runs_append(pp->scratch, &pp->waiting, (rf_run){token, end});
         } else if (token + 1 < end) {
             rf_run line = {token + 2, end};
             if (!branch(pp, &open, token + 1, line) && is_active(&open)) act(pp, token + 1, line);

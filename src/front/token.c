@@ -155,7 +155,7 @@ static const char *scan_punctuator(const char *at) {
     static const char longer[][4] = {
         "<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
         "+=",  "-=",  "*=",  "/=", "%=", "&=", "|=", "^=", "<:", ":>", "<%", "%>", "##"};
-    for (int i = 0; i < RF_LEN(longer); i++) {
+    for (int i = 0; i < RF_LEN(longer) && !is_word_part(at[1]); i++) {
         const char *s = longer[i];
         if (s[0] == at[0] && s[1] == at[1] && (!s[2] || s[2] == at[2])) return at + strlen(s);
     }

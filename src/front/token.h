@@ -6,7 +6,7 @@
 
 #include "ir/ir.h"
 
-enum { RF_MAX_SOURCE_BYTES = 4 << 20, RF_MAX_NESTING = 256 };
+enum { RF_MAX_SOURCE_BYTES = 4 << 20, RF_MAX_NESTING = 256, RF_MAX_OPERATIONS = 250000 };
 
 // A text, and where it starts. `line` is 0 for one that is in no file.
 typedef struct {

@@ -142,6 +142,15 @@ void rf_record_align(rf_record *record, int64_t align) {
     if (align > record->align) record->align = align;
 }
 
+static void note_position(rf_arena *arena, rf_record *record, const rf_token *name) {
+    int position = record->members.count;
+    if (!name)
+        RF_PUSH(arena, record->anonymous, position);
+    else if (!rf_dict_get(&record->named, name->text, (size_t)name->length))
+        rf_dict_set(&record->named, arena, name->text, (size_t)name->length,
+                    rf_clone(arena, &position, 1, sizeof position));
+}
+
 void rf_record_add(rf_arena *arena, const rf_token *at, rf_record *record, rf_member member,
                    int64_t align) {
     int64_t unit = CHAR_BIT * align, start = record->is_union ? 0 : record->bits;
@@ -155,6 +164,7 @@ void rf_record_add(rf_arena *arena, const rf_token *at, rf_record *record, rf_me
 
     member.offset = start / unit * align;
     member.first_bit = (int)(start % unit);
+    note_position(arena, record, member.name);
     RF_PUSH(arena, record->members, member);
     rf_record_align(record, align);
     int depth = checked_depth(at, member.type);
@@ -166,12 +176,11 @@ void rf_record_add(rf_arena *arena, const rf_token *at, rf_record *record, rf_me
 }
 
 const rf_member *rf_record_find(const rf_record *record, const rf_token *name) {
-    for (int i = 0; i < record->members.count; i++) {
-        const rf_member *member = &record->members.at[i];
-        if (member->name ? member->name->length == name->length &&
-                               !memcmp(member->name->text, name->text, (size_t)name->length)
-                         : rf_record_find(member->type->record, name) != NULL)
-            return member;
+    const int *position = rf_dict_get(&record->named, name->text, (size_t)name->length);
+    if (position) return &record->members.at[*position];
+    for (int i = 0; i < record->anonymous.count; i++) {
+        const rf_member *member = &record->members.at[record->anonymous.at[i]];
+        if (rf_record_find(member->type->record, name)) return member;
     }
     return NULL;
 }

@@ -52,6 +52,8 @@ typedef struct {
     bool overlaps; // Somewhere in it is a union or a bit-field.
     bool has_pointers;
     RF_LIST(rf_member) members;
+    rf_dict named;          // The positions of the members that have names.
+    RF_LIST(int) anonymous; // Those of the rest.
     int64_t bits, align;
     int depth;
 } rf_record;

@@ -287,14 +287,32 @@ static bool only_reads(const rf_token *name, const rf_ctype *type) {
            !rf_token_among(after, "= += -= *= /= %= <<= >>= &= ^= |= ++ --");
 }
 
+typedef RF_LIST(const rf_token *) mentions;
+
+// The file is read once, since it may have any number of variables.
+static const mentions *mentions_of(rf_module *file, const rf_token *name) {
+    if (!file->mentions.count) {
+        rf_dict all = {0};
+        for (const rf_token *token = file->file + 1; token->kind != RF_TOKEN_END; token++) {
+            if (token->kind != RF_TOKEN_WORD) continue;
+            mentions *list = rf_dict_get(&all, token->text, (size_t)token->length);
+            if (!list) list = RF_NEW(&file->arena, mentions, 1);
+            if (!list->count)
+                rf_dict_set(&all, &file->arena, token->text, (size_t)token->length, list);
+            RF_PUSH(&file->arena, *list, token);
+        }
+        file->mentions = all;
+    }
+    return rf_dict_get(&file->mentions, name->text, (size_t)name->length);
+}
+
 // Bodies are not parsed until they are called, so this goes by spelling.
 static bool is_never_changed(const rf_variable *variable) {
     if (!rf_innermost(variable->type)->dtype || rf_size_in_bytes(variable->type) > MAX_FIXED_BYTES)
         return false;
-    for (const rf_token *token = variable->file->file + 1; token->kind != RF_TOKEN_END; token++)
-        if (token != variable->token && rf_tokens_match(token, variable->token) &&
-            !only_reads(token, variable->type))
-            return false;
+    const mentions *all = mentions_of(variable->file, variable->token);
+    for (int i = 0; all && i < all->count; i++)
+        if (all->at[i] != variable->token && !only_reads(all->at[i], variable->type)) return false;
     return true;
 }
 

@@ -30,6 +30,7 @@ struct rf_module {
     rf_names scope;
     rf_dict failures;    // By name: why a declaration that mentions it could not be read.
     rf_dict fixed;       // By variable: what rf_is_state has found.
+    rf_dict mentions;    // By word: where the file has it. Empty until it is needed.
     const char *failure; // Why none of it could.
     rf_module *next;
 };

@@ -88,6 +88,27 @@ class Source(Capped):
             tables="int f(int n) {" + "{ static const int a[1 << 23]; n = a[n]; }" * 99 + "}",
         )
 
+    def test_the_longest_source_that_is_one_function(self):
+        def filled(piece):
+            return "int f(int x, int *a) {" + piece * (PIECE // len(piece) - 9) + "}"
+
+        def numbered(piece, count=50000):
+            return "".join(piece.format(i) for i in range(count))
+
+        self.assert_refused(
+            "250000 operations",
+            statements=filled("a[1]+=a[0];"),
+            blocks=filled("{int b[1+1];x++;}"),
+            members=f"struct s {{{numbered('int m{};')}}};"
+            f"void f(int x) {{ struct s t; {numbered('t.m{}=x++;')} }}",
+            variables=f"{numbered('int v{};')} void f(void) {{ {numbered('v{}++;')} }}",
+        )
+
+    def test_a_table_in_a_function_is_no_operations(self):
+        table = "static const char a[] = {" + "-1," * 260000 + "};"
+        self.write("in.c", f"int f(int n) {{ {table} return a[n]; }}")
+        self.assertIn("a scalar function", self.rafter("inspect", "in.c", "f", "--stage", "ir"))
+
     def test_arrays(self):
         loop = 'void f(int *x) { _Pragma("omp parallel for") for (int i = 0; i < 9; i++) {%s} }'
         self.assert_refused("256 KiB", local=loop % "int a[1 << 27] = {0}; x[i] = a[i];")
