@@ -219,13 +219,29 @@ static void commit(void *context) {
     if (j->o->scaling[RF_SCALE]) adjust_scale(j->o, rf_not_equal(rf_slice(j->findings, "1"), 0));
 }
 
+// A gradient that nothing else can see gives its memory to the parameter's next value.
+static rf_array room_for_next(rf_change *c) {
+    const rf_node *parameter = c->parameter;
+    rf_node *gradient;
+    rf_must(rf_node_of(c->gradient, &gradient));
+    if (gradient->refs == 1 && gradient->kind == RF_NODE_STORED) {
+        rf_node_untrace(gradient); // Its recipe may share the buffer.
+        c->memory = gradient->as.stored.span;
+        c->overwrites = gradient->type == parameter->type && !c->memory.buffer->mapped &&
+                        rf_buffer_is_private(c->memory.buffer) &&
+                        c->memory.buffer->bytes == rf_node_bytes(parameter);
+    }
+    return c->overwrites
+               ? rf_reinterpreted(c->gradient, parameter->type, parameter->shape)
+               : rf_fresh(parameter->device, parameter->type, parameter->shape, &c->memory);
+}
+
 // All that is large is allocated first, so that a step that finds the device full changes nothing.
 // Moments change in place, so one that fails later leaves the optimiser failed.
 static void apply(job *j) {
     for (rf_change *c = j->changes.at; c < j->changes.at + j->changes.count; c++) {
         find_memo(j, c);
-        c->next =
-            rf_fresh(c->parameter->device, c->parameter->type, c->parameter->shape, &c->memory);
+        c->next = room_for_next(c);
         rf_must(rf_status_of(c->next));
         if (rf_node_is_pending(c->memo->rows)) rf_must(rf_eval(rf_array_of(c->memo->rows)));
     }

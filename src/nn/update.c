@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "array/primitive.h"
 #include "array/shipped.h"
@@ -26,14 +27,16 @@ static int group_size(int count, const rf_change *changes) {
 static void *kernels_for(const rf_optimizer_state *o, int count, const rf_change *group) {
     static const char *const names[] = {
         [RF_F16] = "rf_half", [RF_BF16] = "rf_bfloat16", [RF_F32] = "float", [RF_F64] = "double"};
-    static const char slots[] = "X(a)X(b)X(c)X(d)X(e)X(f)X(g)X(h)X(i)X(j)X(k)X(l)";
-    _Static_assert(sizeof slots / 4 == MOST_SLOTS, "each slot has four characters");
+    char slots[MOST_SLOTS * sizeof "X(a,0)"], *end = slots;
+    for (int i = 0; i < count; i++)
+        end = stpcpy(end,
+                     (char[]){'X', '(', (char)('a' + i), ',', "01"[group[i].overwrites], ')', 0});
     char definitions[256];
     snprintf(definitions, sizeof definitions,
-             "#define VALUE %s\n#define GRADIENT %s\n#define REAL %s\n#define SLOTS(X) %.*s\n"
+             "#define VALUE %s\n#define GRADIENT %s\n#define REAL %s\n#define SLOTS(X) %s\n"
              "#define ADAM %d\n#define MOMENTS %d\n#define MASTER %d\n",
              names[group->parameter->type], names[rf_dtype_of(group->gradient)],
-             names[rf_memo_type(group->parameter)], 4 * count, slots, o->kind != RF_RULE_SGD,
+             names[rf_memo_type(group->parameter)], slots, o->kind != RF_RULE_SGD,
              rf_moment_count(o), rf_is_half(group->parameter->type));
     return rf_shipped_with(rf_source_nn_update, definitions);
 }
@@ -121,7 +124,7 @@ static void put_rule(arguments *a, const rf_optimizer_state *o) {
     put_number(a, o->steps + 1);
 }
 
-// The record still needs the parameters' present values, so the next go to new buffers.
+// The record still needs the parameters' present values, so the next go to other buffers.
 static rf_status update_group(const rf_optimizer_state *o, rf_array findings, int count,
                               rf_change *group) {
     ARGUMENTS a = {0};
@@ -135,6 +138,7 @@ static rf_status update_group(const rf_optimizer_state *o, rf_array findings, in
         put_number(&a, p->size);
         RF_TRY(put_array(&a, rf_array_of(p)));
         RF_TRY(put_array(&a, group[i].gradient));
+        if (group[i].overwrites) a.at[a.count - 1] = a.at[a.count - 2]; // Unread; must not alias.
         RF_TRY(put_array(&a, rows[i]));
         a.at[a.count++].memory = group[i].memory;
     }

@@ -9,8 +9,9 @@ typedef struct {
     rf_node *parameter; // Borrowed from its table.
     rf_array gradient;  // Of the parameter's shape.
     rf_memo *memo;
-    rf_array next;  // From rf_fresh.
-    rf_span memory; // Its own.
+    rf_array next;   // Stored, but not yet filled.
+    rf_span memory;  // Its own.
+    bool overwrites; // That memory holds the gradient until the update.
 } rf_change;
 
 // The sum of the squares of all the gradients' elements. It is not recorded.

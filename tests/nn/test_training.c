@@ -198,6 +198,36 @@ TEST(a_step_leaves_older_values_and_statistics_alone) {
     assert_values(rf_grad(rf_sum(rf_table_get(p, "w"), RF_ALL), w), 0, 0);
 }
 
+TEST(next_values_take_the_memory_of_gradients_that_nothing_else_sees) {
+    RF_SCOPE;
+    enum { SIZE = 1031 };
+    rf_array x = stored(rf_full(RF_F32, RF_SHAPE(SIZE), 3));
+    rf_table parameters = table_of("w", stored(rf_ones(RF_F32, RF_SHAPE(SIZE))));
+    rf_optimizer sgd = rf_sgd((rf_sgd_options){.rate = 0.25});
+    for (int step = 0; step < 2; step++) {
+        RF_SCOPE;
+        rf_watch_all(parameters);
+        rf_array loss = rf_sum(rf_mul(rf_table_get(parameters, "w"), x), RF_ALL);
+        rf_counters_reset();
+        int64_t before = rf_counters_get().bytes_live;
+        assert_int_equal(rf_step(sgd, parameters, loss), RF_OK);
+        assert_in_range(rf_counters_get().bytes_peak - before, 0, 2 * SIZE * sizeof(float) - 1);
+    }
+    assert_int_equal(rf_update(sgd, parameters, table_of("w", x)), RF_OK);
+    assert_each(x, 3);
+    assert_each(rf_table_get(parameters, "w"), -1.25);
+
+    // These two have one gradient between them.
+    parameters = table_of("a", x);
+    rf_table_set(parameters, "b", rf_ones(RF_F32, RF_SHAPE(SIZE)));
+    rf_watch_all(parameters);
+    rf_array both = rf_add(rf_table_get(parameters, "a"), rf_table_get(parameters, "b"));
+    sgd = rf_sgd((rf_sgd_options){.rate = 0.25});
+    assert_int_equal(rf_step(sgd, parameters, rf_sum(rf_square(both), RF_ALL)), RF_OK);
+    assert_each(rf_table_get(parameters, "a"), 1);
+    assert_each(rf_table_get(parameters, "b"), -1);
+}
+
 TEST(float16_scales_its_loss) {
     RF_SCOPE;
     rf_table p = table_of("w", VECTOR(RF_F16, 0, 0));
@@ -380,6 +410,7 @@ int main(void) {
         cmocka_unit_test(an_update_is_one_launch),
         cmocka_unit_test(watching_a_table_again_ends_the_watches_of_replaced_values),
         cmocka_unit_test(a_step_leaves_older_values_and_statistics_alone),
+        cmocka_unit_test(next_values_take_the_memory_of_gradients_that_nothing_else_sees),
         cmocka_unit_test(float16_scales_its_loss),
         cmocka_unit_test(the_scale_doubles_after_2000_good_steps),
         cmocka_unit_test(a_loss_from_another_table_gets_one_warning),

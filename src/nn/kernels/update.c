@@ -1,8 +1,9 @@
 // An optimiser's update of several parameters in one launch. Each block serves one of them.
 //
 // Defined beforehand: VALUE, GRADIENT and REAL, the types of the parameters, the gradients and the
-// arithmetic; SLOTS(X), which is X(0) X(1) ... with a number for each parameter; ADAM; MOMENTS, the
-// rows of a parameter's state that hold those; and MASTER, if the next row has all its digits.
+// arithmetic; SLOTS(X), which is X(a, 0) X(b, 1) ... with a name for each parameter, and whether
+// its gradient lies where its next value goes; ADAM; MOMENTS, the rows of a parameter's state that
+// hold those; and MASTER, if the next row has all its digits.
 #include <rafter/kernel.h>
 #include <tgmath.h>
 
@@ -10,7 +11,7 @@
 #define VALUE float
 #define GRADIENT float
 #define REAL float
-#define SLOTS(X) X(0)
+#define SLOTS(X) X(a, 0)
 #define ADAM 1
 #define MOMENTS 2
 #define MASTER 0
@@ -42,9 +43,9 @@ static REAL sum_of_squares(int64_t first, int64_t size, const GRADIENT *gradient
     return sum;
 }
 
-#define SQUARES_PARAMETERS(k) , int64_t size##k, const GRADIENT *gradient##k
-#define SQUARES_WORK(k)            \
-    IF_MINE(size##k, SQUARES_EACH, \
+#define SQUARES_PARAMETERS(k, overwrites) , int64_t size##k, const GRADIENT *gradient##k
+#define SQUARES_WORK(k, overwrites) \
+    IF_MINE(size##k, SQUARES_EACH,  \
             sums[rf_global_id(0)] = sum_of_squares(first, size##k, gradient##k))
 
 void squares(REAL *sums SLOTS(SQUARES_PARAMETERS)) {
@@ -97,12 +98,13 @@ static void update_some(rule r, int64_t first, int64_t size, const VALUE *value,
             update_element(r, first + k * BLOCK, size, value, gradient, state, next);
 }
 
-#define UPDATE_PARAMETERS(k)                                                               \
+#define UPDATE_PARAMETERS(k, overwrites)                                                   \
     , int64_t size##k, const VALUE *value##k, const GRADIENT *gradient##k, REAL *state##k, \
         VALUE *next##k
-#define UPDATE_WORK(k)             \
-    IF_MINE(size##k, UPDATES_EACH, \
-            update_some(r, first, size##k, value##k, gradient##k, state##k, next##k))
+#define UPDATE_WORK(k, overwrites)                   \
+    IF_MINE(size##k, UPDATES_EACH,                   \
+            update_some(r, first, size##k, value##k, \
+                        overwrites ? (const GRADIENT *)next##k : gradient##k, state##k, next##k))
 
 // `step` counts from 1. For the findings, see update.h.
 void update(REAL limit, REAL decay, REAL shrink, REAL rate, REAL momentum, REAL share2,
