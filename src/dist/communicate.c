@@ -120,16 +120,22 @@ static const rf_primitive primitive = {
 
 // ---- The record
 
-static rf_status make_call(const rf_communication *c, rf_node *x, rf_node *outputs[OUTPUTS]) {
+static uint64_t next_serial(void) {
     static uint64_t world, serial;
     if (world != rf_world.serial) serial = 0;
     world = rf_world.serial;
+    return ++serial;
+}
+
+static rf_status make_call(const rf_communication *c, uint64_t serial, rf_node *x,
+                           rf_node *outputs[OUTPUTS]) {
     size_t traffic_size = c->transfer.traffic ? (size_t)rf_world.size * sizeof(rf_traffic) : 0;
     details *d = malloc(sizeof *d + traffic_size);
     rf_node **inputs = calloc((size_t)rf_list_watched(NULL) + 2, sizeof(rf_node *));
     rf_status status = d && inputs ? RF_OK : rf_out_of_memory();
     if (status == RF_OK) {
-        *d = (details){*c, world, ++serial, has_last_token() ? last_token->inputs[0] : NULL};
+        *d =
+            (details){*c, rf_world.serial, serial, has_last_token() ? last_token->inputs[0] : NULL};
         if (traffic_size) memcpy(d->traffic, c->transfer.traffic, traffic_size);
         int count = 0;
         inputs[count++] = x;
@@ -146,10 +152,11 @@ static rf_status make_call(const rf_communication *c, rf_node *x, rf_node *outpu
 }
 
 static rf_status record(const rf_communication *c, rf_node *x, rf_buffer *result, rf_node **out) {
+    uint64_t serial = next_serial(); // Even if the rest fails, since the other ranks count it.
     rf_buffer *unread;
     rf_node *outputs[OUTPUTS];
     RF_TRY(rf_buffer_new(x->device, 0, false, &unread));
-    rf_status status = make_call(c, x, outputs);
+    rf_status status = make_call(c, serial, x, outputs);
     for (int i = 0; i < OUTPUTS && status == RF_OK; i++) {
         outputs[i]->opaque = true;
         rf_node_set_stored(outputs[i], (rf_span){i == RESULT ? result : unread, 0}, NULL);

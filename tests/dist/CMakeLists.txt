@@ -56,6 +56,13 @@ endforeach()
 add_test_with_ranks(cpu 3 heat_example $<TARGET_FILE:example_mpi_heat>)
 add_test_with_ranks(cpu 3 training_example $<TARGET_FILE:example_mpi_training>)
 
+if(NOT APPLE)
+  add_executable(dist_faults faults.c ../faults/allocations.c $<TARGET_OBJECTS:unpooled_nodes>)
+  target_link_libraries(dist_faults PRIVATE fault_trials MPI::MPI_C)
+  target_link_options(dist_faults PRIVATE LINKER:--wrap=rf_handle_new)
+  add_test_with_ranks(check 2 faults $<TARGET_FILE:dist_faults>)
+endif()
+
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDA_INCLUDE_DIR})
 if(standin IN_LIST devices AND NCCL_INCLUDE_DIR)
   add_library(standin_nccl SHARED standin_nccl.c)

@@ -20,7 +20,7 @@ target_link_options(test_faults_saves PRIVATE LINKER:--wrap=write,--wrap=fsync,-
 if(standin IN_LIST devices)
   # Each kernel takes the stand-in a second to compile, so it gets a sample.
   add_test_on(standin faults/memory@standin $<TARGET_FILE:test_faults_memory>
-              *_arrays *_streams again_call again_launch again_gradients again_products
+              *_arrays *_streams *_dlpack again_ranks again_call again_launch again_gradients again_products
               again_transforms again_npy *_training)
   add_test_on(standin faults/exhaustion@standin
               env STANDIN_MEMORY_MB=32 $<TARGET_FILE:test_faults_exhaustion> arrays_*)

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "array/dlpack/abi.h"
+
 #define TRY(call) \
     if ((call) != RF_OK) return NAN
 #define ARRAY(shape, ...) rf_from((double[]){__VA_ARGS__}, RF_F64, shape)
@@ -112,6 +114,31 @@ static double streams(void) {
     double result = arrived ? *pinned : NAN;
     rf_pinned_free(pinned);
     return result;
+}
+
+// ---- Other libraries, and other ranks
+
+static double dlpack(void) {
+    RF_SCOPE;
+    rf_array x = rf_transpose(ARRAY(RF_SHAPE(2, 2), 1, 2, 3, 4));
+    struct DLManagedTensorVersioned *tensor = rf_to_dlpack(x, RF_DLPACK_SHARE, NULL);
+    if (!tensor) return NAN;
+    tensor->dl_tensor.strides[0] = 1;
+    tensor->dl_tensor.strides[1] = 2;
+    x = rf_from_dlpack(tensor, NULL);
+    struct DLManagedTensor *legacy = rf_to_dlpack_legacy(x, RF_DLPACK_MOVE, NULL);
+    if (!legacy) return NAN;
+    tensor = rf_to_dlpack(rf_from_dlpack_legacy(legacy, NULL), RF_DLPACK_COPY, NULL);
+    return tensor ? digits(rf_from_dlpack(tensor, NULL)) : NAN;
+}
+
+// It goes on after a failure, as every rank must.
+static double ranks(void) {
+    RF_SCOPE;
+    rf_array whole = VECTOR(1, 2, 3), x = rf_shard(whole);
+    rf_array rolled = rf_unshard(rf_add(x, rf_roll(x, 1, 0)));
+    rf_array most = rf_all_max(rf_mpi_broadcast(rolled, 0));
+    return digits(rf_all_gather(rf_mpi_scatter(most, 0)));
 }
 
 // ---- Derivatives
@@ -303,8 +330,44 @@ static double network(void) {
     return exp(rf_item(loss));
 }
 
+// ---- Measurements
+
+static bool has_words(char *text, const char *words) {
+    bool has = text && strstr(text, words);
+    free(text);
+    return has;
+}
+
+// Saves it, and gives its count of kernels as loaded again.
+static double kernels_in(const rf_profile *profile) {
+    path file = own_file(".json");
+    char *json = profile ? rf_profile_format(profile, "json") : NULL;
+    if (!json) return NAN;
+    int out = creat(file.text, 0600);
+    bool is_saved = write(out, json, strlen(json)) > 0 && close(out) == 0;
+    free(json);
+    rf_profile *loaded = is_saved ? rf_profile_load(file.text) : NULL;
+    double count = loaded ? 0 : NAN;
+    for (int i = 0; loaded && i < loaded->row_count; i++)
+        if (!strcmp(loaded->rows[i].kind, "kernel")) count += (double)loaded->rows[i].calls;
+    rf_profile_free(loaded);
+    return count;
+}
+
+static double profile(void) {
+    TRY(rf_profile_begin());
+    double sum = one_sum() + map();
+    rf_profile *taken = rf_profile_end();
+    double kernels = kernels_in(taken);
+    bool is_shown = taken && has_words(rf_profile_format(taken, "text"), "kernel") &&
+                    has_words(rf_profile_format(taken, "trace"), "traceEvents") &&
+                    rf_report_save(own_file(".html").text, (rf_report){.profile = taken}) == RF_OK;
+    rf_profile_free(taken);
+    return is_shown ? 100 * kernels + sum : NAN;
+}
+
 #define SCENARIO(name, expected) \
-    { #name, name, expected }
+    { #name, name, expected, false }
 const scenario scenarios[] = {
     SCENARIO(one_sum, 2),
     SCENARIO(arrays, 64),
@@ -312,6 +375,8 @@ const scenario scenarios[] = {
     SCENARIO(call, 56),
     SCENARIO(launch, 9410),
     SCENARIO(streams, 2),
+    SCENARIO(dlpack, 1234),
+    SCENARIO(ranks, 435),
     SCENARIO(gradients, 42 + 601200),
     SCENARIO(kernel_gradients, 440),
     SCENARIO(products, 13),
@@ -333,6 +398,7 @@ const scenario scenarios[] = {
     SCENARIO(mtx, 24),
     SCENARIO(training, 655.5),
     SCENARIO(network, 2),
+    {"profile", profile, 231, .runs_alone = true},
 };
 const int scenario_count = sizeof scenarios / sizeof *scenarios;
 

@@ -4,12 +4,13 @@
 
 #include <stdbool.h>
 
-// `run` gives the expected number, or NaN if a call fails. It frees all that it makes, and any
-// number of threads may be in it. Its files go in the working folder.
+// `run` gives the expected number, or NaN if a call fails. It frees all that it makes, and as a
+// rule any number of threads may be in it. Its files go in the working folder.
 typedef struct {
     const char *name;
     double (*run)(void);
     double expected;
+    bool runs_alone; // No other thread may be at work meanwhile.
 } scenario;
 
 extern const scenario scenarios[];

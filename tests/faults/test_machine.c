@@ -134,6 +134,31 @@ IN_A_PROCESS(a_cache_with_no_room_or_that_vanishes_is_only_a_miss) {
     assert_int_equal(count_files("cache/compiled"), 1);
 }
 
+// Permissions do not bind root, who therefore hands this folder to nobody.
+static void give_up_any_root(void) {
+    enum { NOBODY = 65534 };
+    if (geteuid() == 0) assert_int_equal(chown(".", NOBODY, NOBODY) | setuid(NOBODY), 0);
+}
+
+static int use_read_only_cache(const void *unused) {
+    assert_int_equal(chmod("cache/compiled", 0500), 0);
+    add_up(unused);
+    assert_int_equal(rf_counters_get().compilations, 0);
+    assert_succeeds(scenario_named("map"));
+    assert_int_equal(rf_counters_get().compilations, 1);
+    assert_int_equal(count_files("cache/compiled"), 1);
+    return chmod("cache/compiled", 0700);
+}
+
+static int fill_cache_and_lock_it(const void *unused) {
+    give_up_any_root();
+    return run_in_child(add_up, unused) || use_read_only_cache(unused);
+}
+
+TEST(a_read_only_cache_gives_what_it_has_and_takes_nothing) {
+    assert_int_equal(run_in_child(fill_cache_and_lock_it, NULL), 0);
+}
+
 static int add_up_and_clear(const void *unused) { return add_up(unused) + (int)rf_cache_clear(); }
 
 TEST(thirty_two_processes_share_a_cache_that_some_of_them_clear) {
@@ -172,6 +197,7 @@ int main(void) {
         in_own_folder(a_full_disk_stops_a_compilation_until_there_is_room),
         in_own_folder(a_later_process_removes_what_a_killed_compilation_left),
         in_own_folder(a_cache_with_no_room_or_that_vanishes_is_only_a_miss),
+        in_own_folder(a_read_only_cache_gives_what_it_has_and_takes_nothing),
         in_own_folder(thirty_two_processes_share_a_cache_that_some_of_them_clear),
         in_own_folder(a_library_that_is_absent_or_lacks_its_functions_is_done_without_or_named),
     };

@@ -2,10 +2,13 @@
 // the same work must then succeed, and nothing may be left behind.
 //
 // Arguments, with wildcards, pick cases by name. With none, the first run of a long scenario has
-// only a sample of its later requests refused, since each takes a process.
+// only a sample of its later requests refused, since each takes a process. So do those of a
+// format's library in any run, since they are all alike.
 #include <fnmatch.h>
+#include <limits.h>
 
 #include "allocations.h"
+#include "base/system.h"
 #include "trial.h"
 
 enum { RIGHT, NOTHING_REFUSED, WRONG, REPEATS = 4, MOST_REPORTS = 5, UNSAMPLED = 256 };
@@ -17,6 +20,10 @@ typedef struct {
 
 static bool on_cuda, samples;
 
+static long step_after(long request, int sparseness) {
+    return 1 + (samples ? request / UNSAMPLED * sparseness : 0);
+}
+
 static int complain(const trial *t, const char *what, double number) {
     print_error("%s, with request %ld refused%s: %s %g. %s\n", t->scenario->name, t->refusal.first,
                 t->refusal.and_the_rest ? " and all after it" : "", what, number, message_heard());
@@ -24,10 +31,16 @@ static int complain(const trial *t, const char *what, double number) {
 }
 
 static int fail_and_recover(const trial *t) {
+    int console = dup(STDOUT_FILENO), output = rf_nameless_file();
+    dup2(output, STDOUT_FILENO);
     start_listening();
     start_refusing(t->refusal);
     double result = t->scenario->run();
     bool refused = stop_refusing();
+    off_t printed = lseek(output, 0, SEEK_END);
+    dup2(console, STDOUT_FILENO);
+    assert_int_equal(close(console) | close(output), 0);
+    if (printed) return complain(t, "bytes on standard output:", (double)printed);
     if (!isnan(result) && !is_right(t->scenario, result)) return complain(t, "wrong:", result);
     if ((isnan(result) || status_heard() != RF_OK) && !heard_of_memory())
         return complain(t, "an unclear error, of status", status_heard());
@@ -78,7 +91,7 @@ static int refuse_each_in_one_process(const void *s) {
     for (int rest = 0; rest < 2; rest++) {
         trial t = {s, {.and_the_rest = rest, .handles = true, .memory = true, .system = !on_cuda}};
         for (int outcome = RIGHT; outcome != NOTHING_REFUSED && wrong < MOST_REPORTS;) {
-            t.refusal.first++;
+            t.refusal.first += refused_a_library() ? step_after(t.refusal.first, 4) : 1;
             outcome = fail_without_leaking(&t);
             wrong += outcome == WRONG;
         }
@@ -105,7 +118,7 @@ static int fail_in_new_process(const void *context) {
 static void refuse_each_in_new_processes(trial t) {
     int wrong = 0;
     for (int outcome = RIGHT; outcome != NOTHING_REFUSED && wrong < MOST_REPORTS;) {
-        t.refusal.first += 1 + (samples ? t.refusal.first / UNSAMPLED : 0);
+        t.refusal.first += step_after(t.refusal.first, 1);
         outcome = run_in_child(fail_in_new_process, &t);
         if (outcome < 0) complain(&t, "signal", -outcome);
         wrong += outcome < 0 || outcome == WRONG;
@@ -123,6 +136,13 @@ TEST(first_compilation) {
     refuse_each_in_new_processes(
         (trial){scenario_named("one_sum"), {.memory = true, .system = true}});
     unsetenv("RAFTER_CACHE_MB");
+}
+
+// Each profile runs it, and the real one takes most of the time.
+static bool replace_addr2line(void) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, ".:%s", getenv("PATH"));
+    return symlink("/bin/echo", "addr2line") == 0 && setenv("PATH", path, 1) == 0;
 }
 
 static bool is_picked(const char *name, char **patterns) {
@@ -152,7 +172,7 @@ int main(int argc, char **argv) {
     tests[count] = (struct CMUnitTest)cmocka_unit_test(first_compilation);
     count += is_picked(tests[count].name, argv + 1);
     void *folder;
-    if (enter_folder(&folder) != 0) return 1;
+    if (enter_folder(&folder) != 0 || !replace_addr2line()) return 1;
     int failed = _cmocka_run_group_tests("memory", tests, count, NULL, NULL);
     return failed + (leave_folder(&folder) != 0);
 }

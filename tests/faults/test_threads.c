@@ -40,6 +40,7 @@ static void *run_scenarios(void *number) {
     pthread_barrier_wait(&all_here);
     for (int i = 0; i < scenario_count; i++) {
         const scenario *s = &scenarios[(i + *(int *)number / 2 * 3) % scenario_count];
+        if (s->runs_alone) continue;
         start_listening();
         expect(is_right(s, s->run()) && status_heard() == RF_OK);
     }

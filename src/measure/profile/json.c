@@ -4,6 +4,7 @@
 #ifdef RF_HAVE_CJSON
 
 #include <cjson/cJSON.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -221,7 +222,9 @@ static void read_json(void *context) {
     document *d = context;
     rf_bytes file;
     rf_must(rf_file_read(d->path, &file));
+    errno = 0; // cJSON does not tell a shortage from a damaged file.
     d->root = cJSON_Parse(d->bytes = file.data);
+    if (!d->root && errno == ENOMEM) rf_abandon(rf_out_of_memory());
     read_members(d, d->root, profile_members, d->profile);
     const rf_profile *p = d->profile;
     for (int i = 0; i < p->span_count; i++)

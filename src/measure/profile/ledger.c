@@ -146,7 +146,10 @@ static void open_account(void *context) {
 
 static void *open_activity(const rf_activity *activity) {
     opening o = {activity, NULL};
-    if (rf_attempt(open_account, &o) != RF_OK && o.account) o.account->cost.estimated = true;
+    if (rf_attempt(open_account, &o) != RF_OK) {
+        if (o.account) o.account->cost.estimated = true;
+        ledger->has_gaps |= !o.account;
+    }
     if (o.account && marks_ranges) nvtx.nvtxRangePushA(o.account->name);
     return o.account;
 }
@@ -172,10 +175,11 @@ static void note_time(void *account, int queue, double start, double seconds) {
     if (queue == RF_ON_HOST && is_device_work(a->kind) && !a->device->backend->streams) queue = 0;
     if (a->kind == RF_WAITS && !a->device->backend->streams) return;
     rf_entry entry = {a, {.stream = queue, .start = start - ledger->start, .seconds = seconds}};
-    if (ledger->entries.count == MOST_ENTRIES)
-        ledger->entries_dropped++;
-    else if (rf_attempt(add_entry, &entry) != RF_OK)
+    if (ledger->entries.count < MOST_ENTRIES) {
+        if (rf_attempt(add_entry, &entry) == RF_OK) return;
         rf_failure_forget();
+    }
+    ledger->entries_dropped++;
 }
 
 void rf_ledger_open(rf_ledger *opened) {

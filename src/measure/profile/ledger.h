@@ -67,6 +67,7 @@ typedef struct {
     RF_LIST(rf_entry) entries;
     RF_LIST(rf_tab) tabs;
     int64_t entries_dropped;
+    bool has_gaps;                               // For want of memory.
     double start, end;                           // By rf_clock.
     double own_seconds;                          // The profiler's.
     double inside_seconds;                       // The host's, in what has an account.

@@ -21,16 +21,26 @@ static rf_image image_of(const rf_account *account) {
     return wanted ? rf_image_at(account->caller->address) : (rf_image){0};
 }
 
-// What the program prints, which the caller frees; or NULL.
-static char *output_of(char *const *words) {
+typedef struct {
+    rf_arena *arena;
+    char *text;
+} copying;
+
+static void copy_text(void *context) {
+    copying *c = context;
+    c->text = rf_clone_text(c->arena, c->text, strlen(c->text));
+}
+
+// What the program prints, or NULL.
+static char *output_of(rf_arena *arena, char *const *words) {
     int file = rf_nameless_file();
     if (file < 0) return NULL;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, file, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    int error = posix_spawn_file_actions_adddup2(&actions, file, STDOUT_FILENO) ||
+                posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     pid_t child;
-    if (posix_spawnp(&child, words[0], &actions, NULL, words, rf_environment()) == 0)
+    if (!error && posix_spawnp(&child, words[0], &actions, NULL, words, rf_environment()) == 0)
         while (waitpid(child, NULL, 0) < 0 && errno == EINTR) {
         }
     posix_spawn_file_actions_destroy(&actions);
@@ -40,7 +50,11 @@ static char *output_of(char *const *words) {
     rf_bytes output = {0};
     if (rf_file_read(path, &output) != RF_OK) rf_failure_forget();
     close(file);
-    return output.data;
+    copying copy = {arena, output.data};
+    rf_status status = output.data ? rf_attempt(copy_text, &copy) : RF_OK;
+    free(output.data);
+    rf_must(status);
+    return copy.text;
 }
 
 // Three lines: "0x1234", "main", and "/home/x.c:12 (discriminator 1)". What is unknown is "??". A
@@ -72,9 +86,7 @@ static void locate_in(rf_ledger *ledger, rf_image image, rf_image *images) {
         RF_PUSH(arena, words, rf_words(arena, "%#" PRIxPTR, after_call - 1 - image.bias));
     }
     RF_PUSH(arena, words, NULL);
-    char *output = output_of((char *const *)words.at);
-    char *text = output ? rf_clone_text(arena, output, strlen(output)) : NULL;
-    free(output);
+    char *text = output_of(arena, (char *const *)words.at);
     for (int i = 0; i < ledger->accounts.count; i++) {
         if (images[i].file != image.file) continue;
         ledger->accounts.at[i]->location = read_location(&text);

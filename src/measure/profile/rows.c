@@ -207,6 +207,7 @@ static void publish(void *context) {
 }
 
 rf_status rf_ledger_publish(rf_ledger *ledger, rf_profile **out) {
+    if (ledger->has_gaps) return rf_out_of_memory();
     rf_kept_profile *made = calloc(1, sizeof *made);
     if (!made) return rf_out_of_memory();
     rf_status status =
