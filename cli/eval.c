@@ -106,6 +106,15 @@ static int load_member(input *in, rf_array *out) {
     return EXIT_SUCCESS;
 }
 
+// The plain array has NaN for text. Only such a column is worth reading the file again for.
+static int refuse_text(input *in, rf_array column, int number) {
+    if (rf_item(rf_any(rf_equal(column, column), RF_ALL)) != 0) return EXIT_SUCCESS;
+    if (!in->columns.id) in->columns = rf_table_load(in->path);
+    const char *name = rf_table_column_name(in->columns, number);
+    if (!name || has_numbers_called(in->columns, name)) return EXIT_SUCCESS;
+    return fail("column %d of %s, \"%s\", is text", number, in->path, name);
+}
+
 // Numbers count every column of the file, text included, so they index the plain array. One that is
 // too large may still be a name, such as 2020.
 static int load(input *in, rf_array *out) {
@@ -119,7 +128,7 @@ static int load(input *in, rf_array *out) {
         long long column = strtoll(in->key, NULL, 10);
         width = shape.rank < 2 ? 1 : shape.dim[shape.rank - 1];
         if (column < width && shape.rank >= 2) *out = rf_slice(*out, "..., %lld", column);
-        if (column < width) return EXIT_SUCCESS;
+        if (column < width) return refuse_text(in, *out, (int)column);
     }
     if (!in->columns.id) in->columns = rf_table_load(in->path);
     rf_status status = rf_status_of(in->columns);

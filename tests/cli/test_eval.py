@@ -57,6 +57,9 @@ class Eval(CommandTest):
         self.assertEqual(self.value("max(x)", "x=x.npy:2"), self.x[:, 2].max())
         self.assert_fails(1, 'called "t"; it has "time: s"', "eval", "x", "x=a:b.csv:t")
         self.assert_fails(1, "no column 4: it has 4", "eval", "x", "x=a:b.csv:4")
+        self.assert_fails(1, 'column 0 of a:b.csv, "t", is text', "eval", "x", "x=a:b.csv:0")
+        np.save(self.folder / "gaps.npy", np.full((2, 2), np.nan))
+        self.assertEqual(self.rafter("eval", "x", "x=gaps.npy:1"), "[nan nan]\n")
 
     def test_keys_pick_members(self):
         np.savez(self.folder / "m.npz", **{"0": self.x, "w": np.arange(4)})
