@@ -20,6 +20,11 @@ enum {
     CHEAP = 64,           // In additions, as is
     TASK = 1 << 18,       // the work that is worth handing to another core.
     MOST_TASKS = 8192,
+    TOGETHER = 4,
+    SHORT_THREAD = 300,      // In additions.
+    MOST_LOADS = 64,         // Of threads that run in step.
+    RESIDENT_THREADS = 2048, // On a multiprocessor.
+    WIDE_BLOCK = 128,
     NARROW_LIMIT = 1 << 29 // Leaves room in 32 bits for a last, ragged tile.
 };
 
@@ -53,10 +58,24 @@ rf_status rf_check_whole_warps(const rf_func *kernel, const rf_mapping *m) {
                    kernel->name, m->warp);
 }
 
-// A warp's width along x, so that accesses coalesce; then the other axes, so that neighbours share
-// a cache; then x again. One size serves every line of threads, to spare compilations.
-static void choose_block(const int64_t threads[3], int size, rf_mapping *m) {
-    m->block[0] = rf_power_for(threads[0], m->warp);
+// How many of the grid's threads each of a GPU's is to run in step, if Rafter chooses the blocks.
+// Pairs would be parted, and have more bytes in flight as it is.
+static int choose_together(const rf_grid_kernel *kernel, const rf_kernel_traits *traits,
+                           double threads, const rf_target *target) {
+    if (target->vector_bytes || target->checks || kernel->injection || traits->sees_blocks ||
+        !traits->straightens || traits->has_pairs || traits->cost > SHORT_THREAD)
+        return 1;
+    int together = TOGETHER;
+    while (together > 1 && (together * traits->loads > MOST_LOADS ||
+                            threads < (double)together * target->units * RESIDENT_THREADS))
+        together /= 2;
+    return together;
+}
+
+// `width` along x, so that accesses coalesce; then the other axes, so that neighbours share a
+// cache; then x again. One size serves every line of threads, to spare compilations.
+static void choose_block(const int64_t threads[3], int size, int width, rf_mapping *m) {
+    m->block[0] = rf_power_for(threads[0], width);
     m->block[1] = rf_power_for(threads[1], size / m->block[0]);
     int room = size / m->block[0] / m->block[1];
     m->block[2] = rf_power_for(threads[2], (int)least(room, MOST_BLOCK_DEPTH));
@@ -97,8 +116,31 @@ static void cut_tiles(rf_layout *l, rf_measure units, const int step[3], int64_t
     }
 }
 
+// Neighbouring rows, if a warp lies within one, since a stencil's threads then share their loads.
+static void group_threads(rf_layout *l, int together) {
+    rf_mapping *m = &l->mapping;
+    const int64_t *blocks = l->measures[RF_MEASURE_BLOCKS];
+    int along = blocks[1] >= together ? 1 : blocks[0] >= together ? 0 : 2;
+    if (blocks[along] < together) return;
+    m->together = together;
+    m->along = along;
+    m->apart = along && m->block[0] >= m->warp ? 1 : m->block[along];
+}
+
+// A thread adds up its trips in the same order as it would singly.
+static void group_trips(rf_layout *l, int together) {
+    rf_mapping *m = &l->mapping;
+    const int64_t *span = l->measures[RF_MEASURE_SPAN];
+    int along = 0;
+    while (along < 2 && span[along] == m->block[along]) along++;
+    if (span[along] < (int64_t)together * m->block[along]) return;
+    m->together = together;
+    m->along = along;
+    m->apart = m->block[along];
+}
+
 static void lay_over_gpu(rf_layout *l, const rf_kernel_traits *traits, const rf_target *target,
-                         bool reduces) {
+                         bool reduces, int together) {
     rf_mapping *m = &l->mapping;
     int64_t blocks = volume(l->measures[RF_MEASURE_BLOCKS]), trips = 1;
     m->raw_fails = target->checks;
@@ -108,7 +150,11 @@ static void lay_over_gpu(rf_layout *l, const rf_kernel_traits *traits, const rf_
         trips = least(greatest(rf_divide_up(blocks, (int64_t)target->units * BLOCKS_PER_UNIT),
                                traits->cost < CHEAP ? FEWEST_TRIPS : 1),
                       MOST_TRIPS);
-    cut_tiles(l, RF_MEASURE_THREADS, m->block, trips);
+    if (together > 1 && !reduces) group_threads(l, together);
+    int step[3] = {m->block[0], m->block[1], m->block[2]};
+    step[m->along] *= m->together;
+    cut_tiles(l, RF_MEASURE_THREADS, step, trips);
+    if (together > 1 && reduces) group_trips(l, together);
     const int64_t *tiles = l->measures[RF_MEASURE_TILES];
     m->flat = tiles[1] > MOST_BLOCKS_BEYOND_X || tiles[2] > MOST_BLOCKS_BEYOND_X;
     for (int axis = 0; axis < 3; axis++) l->launch.threads[axis] = m->block[axis];
@@ -149,7 +195,8 @@ rf_status rf_lay_out(const rf_grid_kernel *kernel, const rf_kernel_traits *trait
     bool on_cpu = target->vector_bytes,
          chosen = !grid->block[0] && !grid->block[1] && !grid->block[2];
     *out = (rf_layout){
-        .mapping = {.rank = 1, .warp = on_cpu ? CPU_WARP : target->warp, .ragged = chosen}};
+        .mapping = {
+            .rank = 1, .warp = on_cpu ? CPU_WARP : target->warp, .together = 1, .ragged = chosen}};
     rf_mapping *m = &out->mapping;
     m->tensor_cores = target->tensor_cores;
     double threads = 1;
@@ -160,7 +207,11 @@ rf_status rf_lay_out(const rf_grid_kernel *kernel, const rf_kernel_traits *trait
         threads *= (double)grid->threads[axis];
     }
     bool sparse = traits->loops && !traits->sees_blocks && threads < BLOCK * target->units;
-    if (chosen) choose_block(grid->threads, sparse ? SPARSE_BLOCK : BLOCK, m);
+    bool reduces = kernel->func->result_count > 0;
+    int together = chosen ? choose_together(kernel, traits, threads, target) : 1;
+    if (chosen)
+        choose_block(grid->threads, sparse ? SPARSE_BLOCK : BLOCK,
+                     together > 1 && !reduces ? WIDE_BLOCK : m->warp, m);
     RF_TRY(check_block(kernel->func, m->block, target));
     RF_TRY(count_blocks(kernel->func, grid->threads, out));
     if (threads == 0) return RF_OK;
@@ -168,7 +219,7 @@ rf_status rf_lay_out(const rf_grid_kernel *kernel, const rf_kernel_traits *trait
     if (on_cpu)
         lay_over_cpu(out, traits, target);
     else
-        lay_over_gpu(out, traits, target, kernel->func->result_count > 0);
+        lay_over_gpu(out, traits, target, reduces, together);
     const int64_t *tiles = out->measures[RF_MEASURE_TILES];
     for (int axis = 0; axis < 3; axis++)
         out->launch.blocks[axis] = !m->flat ? tiles[axis] : axis ? 1 : volume(tiles);

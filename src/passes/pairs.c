@@ -30,9 +30,10 @@ static bool is_even(const rf_instr *x, int depth) {
     }
 }
 
-static bool may_join(const rf_instr *instr) {
+bool rf_starts_pair(const rf_instr *instr) {
     return instr->object && instr->object->space == RF_SPACE_GLOBAL && instr->lanes == 1 &&
-           rf_dtype_size(instr->object->type) >= 4 && is_even(instr->args[0], DEEPEST_INDEX);
+           rf_dtype_size(instr->object->type) >= 4 && is_even(instr->args[0], DEEPEST_INDEX) &&
+           rf_second_of_pair(instr);
 }
 
 // Loads are joined where the first was, and stores where the second was.
@@ -40,10 +41,9 @@ static bool join(rf_copier *c, const rf_instr *instr) {
     const rf_instr **pair = c->context;
     bool is_second = instr == pair[1];
     if (!is_second) {
-        const rf_instr *second = may_join(instr) ? rf_second_of_pair(instr) : NULL;
-        if (!second) return false;
+        if (!rf_starts_pair(instr)) return false;
         pair[0] = instr;
-        pair[1] = second;
+        pair[1] = rf_second_of_pair(instr);
     }
     rf_object *object = rf_copied_object(c, instr->object);
     rf_instr *index = rf_copied(c, pair[0]->args[0]);

@@ -38,6 +38,7 @@ const rf_instr *rf_second_of_pair(const rf_instr *first);
 // For a GPU's kernel, whose globals start at a multiple of two elements: makes one access of each
 // such pair that is at an even index.
 rf_func *rf_join_pairs(rf_arena *arena, const rf_func *kernel);
+bool rf_starts_pair(const rf_instr *instr); // One that it would join.
 
 // Builds a scalar function that has no globals so that it runs once in each of `lanes` lanes,
 // masked where its control flow diverges. An argument or result with one lane is the same in all of

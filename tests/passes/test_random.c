@@ -5,6 +5,7 @@
 
 #include "ir/interpret.h"
 #include "passes/passes.h"
+#include "passes/shape/frame.h"
 #include "passes/simplify/steps.h"
 #include "support/random_ir.h"
 #include "support/test.h"
@@ -37,7 +38,7 @@ typedef struct {
 } outcome;
 
 static outcome call(const rf_func *func, uint64_t seed) {
-    uint64_t args[RANDOM_PARAMS];
+    uint64_t args[RANDOM_PARAMS + 1] = {[RANDOM_PARAMS] = true}; // See rf_straighten.
     outcome o = {0};
     for (int i = 0; i < RANDOM_PARAMS; i++)
         args[i] = random_scalar(&seed, func->body.params.at[i]->type);
@@ -104,11 +105,29 @@ static void simplify_fully(void *context) {
 
 TEST(simplify_keeps_results_and_leaves_nothing_to_do) { run_trials(simplify_fully); }
 
+static int straightened;
+
+static void straighten(void *context) {
+    trial *t = context;
+    const rf_func *func = rf_simplify(&t->arena, function_of(t));
+    if (!rf_traits_of(&t->arena, func).straightens) return;
+    const rf_func *straight = rf_straighten(&t->arena, func);
+    RF_EACH_INSTR (instr, &straight->body) assert_null(instr->body[0]);
+    expect_same(t, "straighten", func, straight);
+    straightened++;
+}
+
+TEST(straightening_keeps_results) {
+    run_trials(straighten);
+    assert_in_range(straightened, function_count / 8, function_count);
+}
+
 int main(int argc, char **argv) {
     if (argc > 1) function_count = (int)strtol(argv[1], NULL, 10);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_step_keeps_results),
         cmocka_unit_test(simplify_keeps_results_and_leaves_nothing_to_do),
+        cmocka_unit_test(straightening_keeps_results),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,26 @@
 
 static rf_instr *int32(rf_frame *f, int value) { return rf_ir_int(&f->b, RF_I32, value); }
 
+// For a kernel with no results, whose tile is one group for each of the block's threads.
+static void run_tile_in_step(rf_frame *f, rf_instr *const thread[3]) {
+    rf_builder *b = &f->b;
+    const rf_mapping *m = f->mapping;
+    rf_instr *starts = rf_ir_int(b, RF_BOOL, true);
+    for (int axis = 0; axis < m->rank; axis++) {
+        int together = axis == m->along ? m->together : 1;
+        rf_instr *within = rf_ir_op(b, MUL, rf_ir_cast(b, thread[axis], f->type),
+                                    rf_frame_int(f, m->apart == 1 ? together : 1));
+        rf_instr *corner =
+            rf_ir_op(b, MUL, f->tile[axis], rf_frame_int(f, (int64_t)m->block[axis] * together));
+        rf_instr *first = f->positions[RF_AT_GLOBAL][axis] = rf_ir_op(b, ADD, corner, within);
+        starts =
+            rf_ir_op(b, AND, starts, rf_ir_op(b, LT, first, f->measures[RF_MEASURE_THREADS][axis]));
+    }
+    rf_ir_if(b, starts);
+    rf_run_in_step(f, f->measures[RF_MEASURE_THREADS][m->along]);
+    rf_ir_close(b);
+}
+
 // A block sweeps its tile, so that neighbouring threads stay on neighbouring trips. The loops need
 // no guard, which lets the compiler unroll them and keep several loads in flight.
 static void sweep_tile(rf_frame *f, rf_instr *const thread[3]) {
@@ -10,10 +30,14 @@ static void sweep_tile(rf_frame *f, rf_instr *const thread[3]) {
     for (int axis = f->mapping->rank - 1; axis >= 0; axis--) {
         rf_instr *first =
             rf_ir_op(b, ADD, rf_tile_start(f, axis), rf_ir_cast(b, thread[axis], f->type));
-        f->positions[RF_AT_GLOBAL][axis] = rf_open_for(
-            f, first, rf_tile_end(f, axis, RF_MEASURE_THREADS), f->mapping->block[axis]);
+        int step = f->mapping->block[axis] * (axis == f->mapping->along ? f->mapping->together : 1);
+        f->positions[RF_AT_GLOBAL][axis] =
+            rf_open_for(f, first, rf_tile_end(f, axis, RF_MEASURE_THREADS), step);
     }
-    rf_run_threads(f, f->thread, 1, rf_ir_int(b, RF_BOOL, true));
+    if (f->mapping->together > 1)
+        rf_run_in_step(f, rf_tile_end(f, f->mapping->along, RF_MEASURE_THREADS));
+    else
+        rf_run_threads(f, f->thread, 1, rf_ir_int(b, RF_BOOL, true));
     for (int axis = 0; axis < f->mapping->rank; axis++) rf_close_for(f);
 }
 
@@ -80,6 +104,8 @@ void rf_shape_for_gpu(rf_frame *f) {
     }
     if (f->mapping->tiled)
         sweep_tile(f, thread);
+    else if (f->mapping->together > 1)
+        run_tile_in_step(f, thread);
     else
         rf_run_threads(f, f->thread, 1, rf_place_thread(f, f->tile, thread));
     if (!f->thread->result_count) return;

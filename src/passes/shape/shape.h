@@ -13,6 +13,11 @@ typedef struct {
     bool needs_whole_warps;
     bool may_spin; // It has the atomics that locks are made of.
     bool prints, loops;
+    bool has_pairs; // See rf_join_pairs.
+    // It only computes, loads and stores, its loops have constant bounds, and no branch may avoid a
+    // long math function. So little is lost if all of it runs.
+    bool straightens;
+    int64_t loads;          // Of one thread, from globals, if it straightens.
     int widest;             // Bytes of the widest type that it computes with, indices apart.
     int64_t cost;           // Of one thread, roughly, in additions.
     rf_instr_list failures; // Its FAILs, in order.
@@ -26,6 +31,9 @@ typedef struct {
     int rank; // Axes from this one on have one thread.
     int warp;
     int lanes;      // On a CPU, the threads that run together in vectors; 0 on a GPU.
+    int together;   // On a GPU, the threads that each runs in step, so that their loads overlap.
+    int along;      // The axis on which those differ,
+    int apart;      // and by how much: 1, or the block's extent.
     bool ragged;    // The last blocks may have threads that are not to start.
     bool tiled;     // On a GPU, each thread stands in for several.
     bool flat;      // The launch has all its blocks along x.
