@@ -291,6 +291,8 @@ static rf_number fetch_on_cpu(rf_generator *g, rf_chunk *chunk, const rf_term *t
                               const rf_form *address) {
     rf_builder *b = &g->b;
     int lanes = g->schedule.lanes;
+    if (rf_is_narrow(g, chunk, term->node, address))
+        return (rf_number){term->node->type, {rf_fetch_narrow(g, chunk, term, address)}};
     int64_t stride = rf_lane_stride(address, chunk->along);
     rf_instr *still = holds_still(g, chunk, address), *run;
     bool known = rf_ir_is_const(still);
@@ -487,6 +489,9 @@ void rf_put(rf_generator *g, rf_chunk *chunk, const rf_node *node, const rf_form
     if (chunk->valid) rf_ir_if(&g->b, chunk->valid);
     if (!has_lanes(g, chunk, address))
         put_run(g, &to, rf_index_constant(g, 0), run_of(g, value->at[0], 1));
+    else if (rf_on_cpu(g) && !offset && node->kind != RF_NODE_SCATTER &&
+             rf_is_narrow(g, chunk, node, address))
+        rf_put_narrow(g, chunk, node, address, value->at[0].part[0]);
     else if (rf_on_cpu(g))
         put_on_cpu(g, &to, value->at[0]);
     else

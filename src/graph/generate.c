@@ -401,6 +401,7 @@ static void build_for_cpu(kernel *k) {
     rf_instr *is_last =
         rf_ir_op(b, EQ, rf_index_plus(g, task, 1), rf_position(g, RF_OP_BLOCK_COUNT, 0));
     rf_instr *end = rf_ir_op(b, SELECT, is_last, all, rf_ir_op(b, ADD, first, grain));
+    if (g->schedule.strips) rf_find_strip(g, &first, &end);
     if (g->by_stretches && !g->stage->reduced) {
         visit_stretches(k, k->pass_count - 1, first, end, &(rf_totals){0});
         return;
@@ -477,13 +478,13 @@ rf_func *rf_generate(rf_algebra *algebra, const rf_stage *stage, rf_arena *lasti
         flatten(g, kept & ~columns, RF_REDUCED);
     }
     g->index_type = rf_index_type_for(g);
-    g->by_stretches = !g->schedule.side && rf_has_long_stretches(g);
+    g->by_stretches = !g->schedule.columns && rf_has_long_stretches(g);
     assert(rf_on_cpu(g) || g->schedule.lanes <= RF_MAX_COPIES);
 
     launch->reverses = !rf_on_cpu(g) && !work.scatters;
     if (launch->reverses) g->backward = rf_ir_cast(&g->b, rf_index_argument(g, 0), RF_BOOL);
     k.thread = rf_position(g, RF_OP_THREAD_ID, 0);
-    if (rf_on_cpu(g) && !g->schedule.side)
+    if (rf_on_cpu(g) && !g->schedule.columns)
         build_for_cpu(&k);
     else
         (stage->reduced ? build_gpu_reduction : build_map)(&k);

@@ -1,6 +1,6 @@
 // The parts of the generator of array kernels: what a stage needs (needs.c), addresses and memory
-// (access.c, stretches.c), the values of terms (terms.c, memo.c, ahead.c), reductions (totals.c),
-// and the loops and threads around them (generate.c, maps.c).
+// (access.c, stretches.c, narrow.c), the values of terms (terms.c, memo.c, ahead.c), reductions
+// (totals.c), and the loops and threads around them (generate.c, maps.c).
 #ifndef RF_GRAPH_GENERATE_H
 #define RF_GRAPH_GENERATE_H
 
@@ -50,7 +50,7 @@ typedef struct {
     rf_planned_launch *launch;
     RF_LIST(rf_object *) globals; // Beside launch->globals.
     rf_dict sizes;
-    RF_LIST(const rf_term *) turned; // See maps.c.
+    RF_LIST(const rf_term *) turned; // See tiles.c and sweeps.c.
     int barriers;
     int *passes_before;    // By term: one more than rf_passes_before, once that is known.
     int pass;              // Over the reduced axis, that is being built.
@@ -108,10 +108,23 @@ rf_instr *rf_stretch_of_stage(rf_generator *g, rf_chunk *chunk, rf_instr *most);
 rf_instr *rf_load_by_stretches(rf_generator *g, rf_chunk *chunk, rf_object *object,
                                const rf_form *address);
 
+// narrow.c. Whether a term that is at that flat address is better fetched so than in stretches.
+bool rf_is_short_in_runs(const rf_generator *g, unsigned along, const rf_term *term,
+                         const rf_form *address);
+
+// For a CPU's chunk; the rest are only for an access of which the first is true.
+bool rf_is_narrow(const rf_generator *g, const rf_chunk *chunk, const rf_node *node,
+                  const rf_form *address);
+rf_instr *rf_fetch_narrow(rf_generator *g, rf_chunk *chunk, const rf_term *term,
+                          const rf_form *address);
+void rf_put_narrow(rf_generator *g, rf_chunk *chunk, const rf_node *node, const rf_form *address,
+                   rf_instr *run);
+
 // maps.c. The first notes how a map reads memory, and gives the axes that are its columns if it is
 // laid out as a plane. The second gives a thread's chunks, in constructs that the caller closes.
 unsigned rf_survey_map(rf_generator *g, rf_workload *work);
 rf_chunk **rf_open_map(rf_generator *g);
+void rf_find_strip(rf_generator *g, rf_instr **first, rf_instr **end); // A CPU task's points.
 
 // ahead.c. The loads that a block makes one row early, as it walks rows.
 typedef struct {

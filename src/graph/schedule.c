@@ -20,6 +20,11 @@ enum {
     STENCIL_ROWS = 2,
     SHORT_ROW = 32,
     LONG_ROW_BYTES = 1 << 20, // A few of these, with what is written meanwhile, fill a GPU's cache.
+    CPU_LONG_ROW_BYTES = 1 << 18, // Likewise for a core's.
+    SWEEP_SHARE =
+        1 << 14, // Points for each multiprocessor, that make up for a sweep's long blocks.
+    MANY_POINTS = 1 << 22,
+    PAGE_BYTES = 4096,
     LARGE_SIDE = 64,
     TASK = 1 << 15, // Cheap elements that make a CPU task worth handing to another core.
     FEW_TASKS = 16,
@@ -112,7 +117,10 @@ static rf_schedule gpu_map(int64_t count, rf_workload work) {
         return s;
     }
     s.lanes = dividing_lanes(count, wanted);
-    s.chunks = wanted / s.lanes;
+    // A short loop may end after a few trips, and then starting its thread is much of the work.
+    bool is_short_loop =
+        work.cost >= RF_LOOP_COST && work.cost < RF_LOOP_COST + RF_UNROLLED_COST / 4;
+    s.chunks = is_short_loop && !work.scatters && count >= MANY_POINTS ? 2 : wanted / s.lanes;
     s.spacing = (int64_t)s.lanes * BLOCK;
     s.blocks = rf_divide_up(count, s.spacing * s.chunks);
     return s;
@@ -243,7 +251,9 @@ int rf_scatter_owners(const rf_target *target, int64_t count) {
     return rf_power_for(least(count / TASK, target->units) / 2 + 1, target->units);
 }
 
-static rf_schedule cpu_tiles(int64_t count, rf_workload work) {
+// Stores that go past the caches need not be in order, so tiles then go down strips for the loads'
+// sake.
+static rf_schedule cpu_tiles(const rf_target *target, int64_t count, rf_workload work) {
     enum { SIDE = RF_TURNED_SIDE };
     int64_t tiles = rf_divide_up(count / work.row, SIDE) * rf_divide_up(work.row, SIDE);
     return (rf_schedule){.lanes = SIDE,
@@ -253,7 +263,32 @@ static rf_schedule cpu_tiles(int64_t count, rf_workload work) {
                          .grain = TASK,
                          .blocks = rf_divide_up(tiles * SIDE * SIDE, TASK),
                          .columns = work.row,
-                         .side = SIDE};
+                         .side = SIDE,
+                         .strips = count * work.widest >= rf_uncached_bytes(target) &&
+                                   work.row * work.widest >= PAGE_BYTES};
+}
+
+// Each task is a piece of one row; see rf_find_strip.
+static rf_schedule cpu_map(const rf_target *target, rf_reduction_size size, rf_workload work) {
+    rf_schedule s = cpu_schedule(target, size, 0, work);
+    if (work.diverges_along_rows && !work.scatters) {
+        s.columns = work.row;
+        s.band = s.lanes;
+        s.blocks = rf_divide_up(round_up(size.kept / work.row, s.band) * work.row, s.grain);
+    } else if (work.stencil_row * work.widest >= CPU_LONG_ROW_BYTES && !work.scatters &&
+               work.stencil_row >= 2 * s.grain) {
+        s.strips = true;
+        s.blocks = work.stencil_row / s.grain * (size.kept / work.stencil_row);
+    }
+    return s;
+}
+
+static rf_schedule gpu_sweep(int64_t count, rf_workload work) {
+    rf_schedule s = {
+        .lanes = 1, .chunks = 1, .kept_threads = BLOCK, .reduced_threads = 1, .columns = work.row};
+    s.band = rf_power_for(RF_SWEEP_SLOTS / (work.row | 1) / 2 + 1, RF_SWEEP_SLOTS);
+    s.blocks = rf_divide_up(count / work.row, s.band);
+    return s;
 }
 
 int64_t rf_reduction_piece(const rf_target *target, rf_reduction_size size) {
@@ -263,7 +298,11 @@ int64_t rf_reduction_piece(const rf_target *target, rf_reduction_size size) {
 rf_schedule rf_schedule_for(const rf_target *target, rf_reduction_size size, int64_t piece,
                             rf_workload work) {
     if (target->vector_bytes && work.turned_bytes && work.cost < RF_UNROLLED_COST && !work.scatters)
-        return cpu_tiles(size.kept, work);
+        return cpu_tiles(target, size.kept, work);
+    if (target->vector_bytes && size.reduced == 1) return cpu_map(target, size, work);
     if (target->vector_bytes) return cpu_schedule(target, size, piece, work);
+    if (work.diverges_along_rows && !work.scatters &&
+        size.kept >= (int64_t)target->units * SWEEP_SHARE)
+        return gpu_sweep(size.kept, work);
     return size.reduced == 1 ? gpu_map(size.kept, work) : gpu_reduction(target, size, piece, work);
 }

@@ -29,6 +29,7 @@ typedef struct {
     int64_t row;
     bool divides;     // Laid along its points in order, its addresses would take quotients.
     int turned_bytes; // Of a point, in values that come from arrays that lie down its columns.
+    bool diverges_along_rows; // See sweeps.c.
 } rf_workload;
 
 enum {
@@ -36,6 +37,8 @@ enum {
     RF_UNROLLED_COST = 400, // Above this, copies of the work cost more to compile than they gain.
     RF_CPU_RUN = 64, // A CPU adds this many chunks, then adds that to the total, to limit rounding.
     RF_TILE_COLUMNS = 256,
+    RF_SWEEP_COLUMNS = 64, // The most that are walked one at a time; see sweeps.c.
+    RF_SWEEP_SLOTS = 32 * (RF_SWEEP_COLUMNS + 1),
     RF_TURNED_SIDE = 32,  // The least of a map's tile. Below it, a cache serves a transposed read.
     RF_TINY_REDUCTION = 8 // Up to this many elements are summed in line, in any kernel.
 };
@@ -51,8 +54,9 @@ typedef struct {
 
     // If a map is laid out as a plane, whose `spacing` counts rows.
     int64_t columns;
-    int side; // Of its tiles, if it has any.
-    bool strips;
+    int side;    // Of its tiles, if it has any.
+    int band;    // The rows that are walked a column at a time, if any are.
+    bool strips; // On a CPU, this needs no plane.
 } rf_schedule;
 
 static inline int64_t rf_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -47,14 +47,31 @@ static quotients stage_quotients(rf_generator *g, unsigned along) {
     return list;
 }
 
+// Where several loads would each find their own seam in most chunks, and nothing needs a gather.
+static bool suits_runs(rf_generator *g, unsigned along) {
+    const rf_stage *stage = g->stage;
+    int loads = 0;
+    for (int i = 0; i < stage->terms.count + stage->outputs.count; i++) {
+        const rf_term *term = i < stage->terms.count ? stage->terms.at[i] : NULL;
+        const rf_form *address =
+            term ? term->address : stage->outputs.at[i - stage->terms.count].address;
+        if (!address || !(address = rf_form_substitute(g->algebra, address, g->flat))->complexity)
+            continue;
+        if (!term || !rf_is_short_in_runs(g, along, term, address)) return false;
+        loads++;
+    }
+    return loads > 1;
+}
+
 bool rf_has_long_stretches(rf_generator *g) {
     if (!rf_on_cpu(g) || g->schedule.lanes == 1 || g->stage->cost >= RF_UNROLLED_COST ||
         (g->stage->reduced && g->size.columns))
         return false;
-    quotients list = stage_quotients(g, g->size.columns ? RF_KEPT : RF_REDUCED);
+    unsigned along = g->size.columns ? RF_KEPT : RF_REDUCED;
+    quotients list = stage_quotients(g, along);
     for (int i = 0; i < list.count; i++)
         if (list.at[i]->divisor < g->schedule.lanes) return false;
-    return list.count > 0;
+    return list.count > 0 && !suits_runs(g, along);
 }
 
 // The elements from that lane on before one of them changes, but no more than `most`.

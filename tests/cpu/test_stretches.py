@@ -79,6 +79,13 @@ class Stretches(unittest.TestCase):
             sums = rf.call("sum", x, rf.axes(1, keep=True))
             self.expect(add(x, sums), data + data.sum(1, keepdims=True))
 
+    def test_long_rows_are_cut_into_strips(self):
+        data = numbers((3, 140001))
+        with rf.scope():
+            x, y = stored(data), stored(data)
+            y[:, :] = add(y, add(rf.call("roll", x, 1, 0), rf.call("roll", x, -1, 0)))
+            self.expect(y, np.broadcast_to(data.sum(0), data.shape))
+
     def test_rows_are_taken(self):
         for rows, columns in SHAPES:
             with self.subTest(shape=(rows, columns)), rf.scope():

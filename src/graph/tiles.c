@@ -1,0 +1,272 @@
+// Maps of arrays that lie down the plane, as a transposed one does.
+//
+// Whatever comes from those alone is computed first, in chunks that run down a tile, and is turned
+// in a GPU's shared memory or on a CPU's stack.
+#include "graph/maps.h"
+
+enum {
+    MOST_TURNED_BYTES = 24 // Of a point. A tile of them fits any device's shared memory.
+};
+
+// ---- What lies down the plane
+
+static int64_t distance(const rf_term *load, int axis) {
+    int64_t stride = rf_lane_stride(load->address, 1U << axis);
+    return stride < 0 ? -stride : stride;
+}
+
+static bool lies_along(const rf_term *term, int axis) {
+    return term->kind == RF_TERM_LOAD && distance(term, axis) == 1 &&
+           distance(term, term->stage->axis_count - 1) >= RF_TURNED_SIDE;
+}
+
+// The axis that some load lies along, if the plane that it makes holds a tile; or else -1.
+static int axis_down(const rf_stage *stage) {
+    for (int i = 0; i < stage->terms.count; i++)
+        for (int axis = 0; axis < stage->axis_count - 1; axis++)
+            if (lies_along(stage->terms.at[i], axis) && stage->extents[axis] >= RF_TURNED_SIDE &&
+                rf_stage_points(stage, rf_axes_after(stage, axis)) >= RF_TURNED_SIDE)
+                return axis;
+    return -1;
+}
+
+enum { KNOWN = 1, DOWN = 2, ACROSS = 4 };
+
+typedef struct {
+    rf_generator *g;
+    int axis;
+    unsigned *ways; // By term: how the loads under it lie.
+    bool *visited;
+    int bytes;
+} search;
+
+static bool gathers(const rf_form *form) {
+    for (int i = 0; form && i < form->count; i++)
+        if (form->summands[i].variable->term || gathers(form->summands[i].variable->dividend))
+            return true;
+    return false;
+}
+
+// What is broadcast along the rows or the columns suits threads that run either way.
+static unsigned ways_of(const search *s, const rf_term *term) {
+    if (s->ways[term->id]) return s->ways[term->id];
+    unsigned ways = KNOWN, columns = rf_axes_after(term->stage, s->axis);
+    if (term->kind == RF_TERM_INDEX || gathers(term->address))
+        ways |= ACROSS;
+    else if (lies_along(term, s->axis))
+        ways |= DOWN;
+    else if (term->kind == RF_TERM_LOAD && (term->axes & columns) && (term->axes >> s->axis & 1))
+        ways |= ACROSS;
+    for (int i = 0; i < term->inputs.count; i++) ways |= ways_of(s, term->inputs.at[i]);
+    return s->ways[term->id] = ways;
+}
+
+// A product that is fused with a sum has no value of its own.
+static bool fuses_with(const rf_term *term, int input) {
+    int product = rf_fused_product(term->node);
+    return term->inputs.at[input]->kind == RF_TERM_MAP &&
+           (term->kind == RF_TERM_FOLD ? product != RF_NO_STEP
+                                       : term->kind == RF_TERM_MAP && product == input);
+}
+
+static void find_turned(search *s, const rf_term *term, bool has_value) {
+    if (s->visited[term->id] || !(ways_of(s, term) & DOWN)) return;
+    s->visited[term->id] = true;
+    int bytes = s->bytes + (int)rf_dtype_size(term->node->type);
+    if (has_value && !(ways_of(s, term) & ACROSS) && bytes <= MOST_TURNED_BYTES) {
+        RF_PUSH(s->g->b.arena, s->g->turned, term);
+        s->bytes = bytes;
+        return;
+    }
+    for (int i = 0; i < term->inputs.count; i++)
+        find_turned(s, term->inputs.at[i], !fuses_with(term, i));
+}
+
+int rf_find_turned(rf_generator *g, int *axis) {
+    const rf_stage *stage = g->stage;
+    search s = {.g = g,
+                .axis = axis_down(stage),
+                .ways = RF_NEW(g->b.arena, unsigned, (size_t)stage->terms.count),
+                .visited = RF_NEW(g->b.arena, bool, (size_t)stage->terms.count)};
+    for (int i = 0; i < stage->outputs.count && s.axis >= 0; i++)
+        find_turned(&s, stage->outputs.at[i].value, true);
+    if (s.bytes) *axis = s.axis;
+    return s.bytes;
+}
+
+// ---- A GPU's tiles
+
+typedef struct {
+    rf_instr *row, *column; // Of its corner.
+    rf_instr *near, *far;   // The thread's place along its lanes, and across them.
+    rf_object **turned;     // By turned term.
+} tile;
+
+// A column's elements are together, and a spare one after them keeps a row's in different banks.
+static rf_instr *slot_of(rf_generator *g, const tile *t, const rf_chunk *chunk) {
+    rf_builder *b = &g->b;
+    return rf_ir_op(
+        b, ADD, rf_index_times(g, rf_ir_op(b, SUB, chunk->kept, t->column), g->schedule.side + 1),
+        rf_ir_op(b, SUB, chunk->reduced, t->row));
+}
+
+static int64_t tile_slots(const rf_generator *g) {
+    return (int64_t)g->schedule.side * (g->schedule.side + 1);
+}
+
+static void write_turned(rf_generator *g, const tile *t, rf_chunk *chunk) {
+    rf_instr *slot = slot_of(g, t, chunk);
+    for (int i = 0; i < g->turned.count; i++) {
+        const rf_pack *value = rf_value(g, chunk, g->turned.at[i]);
+        if (chunk->valid) rf_ir_if(&g->b, chunk->valid);
+        for (int p = 0; p < rf_part_count(value->at[0].type); p++)
+            for (int lane = 0; lane < g->schedule.lanes; lane++)
+                rf_ir_store(&g->b, t->turned[i], rf_index_plus(g, slot, p * tile_slots(g) + lane),
+                            rf_pack_at(value, lane).part[p], NULL);
+        if (chunk->valid) rf_ir_close(&g->b);
+    }
+}
+
+static void read_turned(rf_generator *g, const tile *t, rf_chunk *chunk) {
+    rf_instr *slot = slot_of(g, t, chunk);
+    for (int i = 0; i < g->turned.count; i++) {
+        rf_dtype type = g->turned.at[i]->node->type;
+        rf_pack *value = chunk->values[g->turned.at[i]->id] = RF_NEW(g->b.arena, rf_pack, 1);
+        value->count = g->schedule.lanes;
+        for (int lane = 0; lane < value->count; lane++) {
+            int64_t offset = (int64_t)lane * (g->schedule.side + 1);
+            value->at[lane].type = type;
+            for (int p = 0; p < rf_part_count(type); p++, offset += tile_slots(g))
+                value->at[lane].part[p] =
+                    rf_ir_load(&g->b, t->turned[i], rf_index_plus(g, slot, offset), 1, NULL);
+        }
+    }
+}
+
+// With the lanes along the plane's rows, or down its columns.
+static rf_chunk **open_in_tile(rf_generator *g, const tile *t, unsigned along) {
+    rf_builder *b = &g->b;
+    rf_schedule s = g->schedule;
+    bool down = along == RF_REDUCED;
+    int64_t rows = g->size.kept / s.columns;
+    rf_chunk first = {.kept = rf_ir_op(b, ADD, t->column, down ? t->far : t->near),
+                      .reduced = rf_ir_op(b, ADD, t->row, down ? t->near : t->far),
+                      .along = along};
+    rf_instr *inside = rf_ir_op(b, LT, down ? first.reduced : first.kept,
+                                rf_extent_value(g, down ? rows : s.columns));
+    return rf_open_chunks(g, first, down ? RF_KEPT : RF_REDUCED, s.spacing, down ? s.columns : rows,
+                          inside);
+}
+
+static void fill_tile(rf_generator *g, const tile *t) {
+    rf_chunk **chunks = open_in_tile(g, t, RF_REDUCED);
+    // All loads start before any branch. Those that nothing here needs are pruned.
+    for (int i = 0; i < g->stage->terms.count; i++) {
+        const rf_term *term = g->stage->terms.at[i];
+        for (int c = 0; c < g->schedule.chunks; c++)
+            if (term->kind == RF_TERM_LOAD && !gathers(term->address)) rf_value(g, chunks[c], term);
+    }
+    for (int c = 0; c < g->schedule.chunks; c++) write_turned(g, t, chunks[c]);
+    rf_ir_close(&g->b);
+}
+
+static rf_chunk **open_gpu_tiles(rf_generator *g) {
+    rf_builder *b = &g->b;
+    rf_schedule s = g->schedule;
+    int64_t width = rf_divide_up(s.columns, s.side) * s.side;
+    rf_instr *place = rf_index_times(g, rf_block_id(g), s.side),
+             *band = rf_index_divide(g, place, width);
+    rf_instr *within = rf_index_times(g, rf_position(g, RF_OP_THREAD_ID, 0), s.lanes);
+    tile t = {.row = rf_index_times(g, band, s.side),
+              .column = rf_remainder_of(g, place, band, width),
+              .near = rf_ir_op(b, AND, within, rf_index_constant(g, s.side - 1)),
+              .far =
+                  rf_ir_op(b, SHR, within, rf_index_constant(g, __builtin_ctz((unsigned)s.side))),
+              .turned = rf_room_for_turned(g, RF_SPACE_SHARED, tile_slots(g))};
+    fill_tile(g, &t);
+    rf_ir_barrier(b);
+    rf_chunk **chunks = open_in_tile(g, &t, RF_KEPT);
+    for (int c = 0; c < s.chunks; c++) read_turned(g, &t, chunks[c]);
+    return chunks;
+}
+
+// ---- A CPU's tiles, which are one chunk on a side. The last on each axis moves back until it
+// fits.
+
+enum { SIDE = RF_TURNED_SIDE, AREA = SIDE * SIDE, FIRST_DEAL = 8 };
+
+static rf_instr *slot_at(rf_generator *g, rf_instr *line, int64_t part) {
+    return rf_index_plus(g, rf_index_times(g, line, SIDE), part * AREA);
+}
+
+// Deals `count` lines at a time into as many others. Each doubling of the count moves one bit of
+// the line's number into the lane's, so those that multiply to a side make a transposition.
+static void interleave(rf_generator *g, rf_object *from, rf_object *to, int64_t part, int count) {
+    rf_builder *b = &g->b;
+    rf_instr *group = rf_open_count(g, rf_index_constant(g, 0), rf_index_constant(g, SIDE / count));
+    rf_instr *lines[SIDE], *zipped[SIDE / 2], *source = slot_at(g, group, part);
+    for (int64_t i = 0; i < count; i++)
+        lines[i] = rf_ir_load(b, from, rf_index_plus(g, source, i * AREA / count), SIDE, NULL);
+    for (int dealt = 1; dealt < count; dealt *= 2) {
+        for (int i = 0; i < count / 2; i++)
+            zipped[i] = rf_ir_zip(b, lines[i], lines[i + count / 2]);
+        for (int i = 0; i < count; i++)
+            lines[i] = rf_ir_pick(b, zipped[i / 2], i % 2 * SIDE, 1, SIDE);
+    }
+    rf_instr *target = slot_at(g, rf_index_times(g, group, count), part);
+    for (int64_t i = 0; i < count; i++)
+        rf_ir_store(b, to, rf_index_plus(g, target, i * SIDE), lines[i], NULL);
+    rf_ir_close(b);
+}
+
+// Every column is read before any is turned, so that their misses in the cache overlap.
+static void fill_cpu_tile(rf_generator *g, rf_instr *top, rf_instr *left, rf_object **turned) {
+    rf_builder *b = &g->b;
+    rf_object **staged = rf_room_for_turned(g, RF_SPACE_PRIVATE, AREA);
+    rf_instr *column = rf_open_count(g, rf_index_constant(g, 0), rf_index_constant(g, SIDE));
+    rf_chunk *chunk = rf_chunk_in_plane(g, top, rf_ir_op(b, ADD, left, column), RF_REDUCED);
+    for (int i = 0; i < g->turned.count; i++) {
+        rf_number value = rf_value(g, chunk, g->turned.at[i])->at[0];
+        for (int p = 0; p < rf_part_count(value.type); p++)
+            rf_ir_store(b, turned[i], slot_at(g, column, p), rf_ir_splat(b, value.part[p], SIDE),
+                        NULL);
+    }
+    rf_ir_close(b);
+    for (int i = 0; i < g->turned.count; i++)
+        for (int p = 0; p < rf_part_count(g->turned.at[i]->node->type); p++) {
+            interleave(g, turned[i], staged[i], p, FIRST_DEAL);
+            interleave(g, staged[i], turned[i], p, SIDE / FIRST_DEAL);
+        }
+}
+
+static rf_chunk **open_cpu_tiles(rf_generator *g) {
+    rf_builder *b = &g->b;
+    int64_t columns = g->schedule.columns, rows = g->size.kept / columns;
+    bool goes_down = g->schedule.strips;
+    int64_t length = rf_divide_up(goes_down ? rows : columns, SIDE) * SIDE;
+    int64_t count = rf_divide_up(rows, SIDE) * rf_divide_up(columns, SIDE);
+    rf_instr *place = rf_index_times(g, rf_open_task(g, count, AREA), SIDE);
+    rf_instr *strip = rf_index_divide(g, place, length);
+    rf_instr *far = rf_index_times(g, strip, SIDE),
+             *near = rf_remainder_of(g, place, strip, length);
+    rf_instr *row = goes_down ? near : far, *column = goes_down ? far : near;
+    rf_instr *top = rf_ir_op(b, MIN, row, rf_index_argument(g, rows - SIDE));
+    rf_instr *left = rf_ir_op(b, MIN, column, rf_index_argument(g, columns - SIDE));
+    rf_object **turned = rf_room_for_turned(g, RF_SPACE_PRIVATE, AREA);
+    fill_cpu_tile(g, top, left, turned);
+
+    rf_instr *line = rf_open_count(g, rf_ir_op(b, SUB, row, top), rf_index_constant(g, SIDE));
+    rf_chunk *chunk = rf_chunk_in_plane(g, rf_ir_op(b, ADD, top, line), left, RF_KEPT);
+    if (columns % SIDE) chunk->repeats = rf_ir_op(b, SUB, column, left);
+    for (int i = 0; i < g->turned.count; i++) {
+        rf_pack value = {1, {{.type = g->turned.at[i]->node->type}}, NULL};
+        for (int64_t p = 0; p < rf_part_count(value.at[0].type); p++)
+            value.at[0].part[p] = rf_ir_load(b, turned[i], slot_at(g, line, p), SIDE, NULL);
+        chunk->values[g->turned.at[i]->id] = rf_clone(b->arena, &value, 1, sizeof value);
+    }
+    return rf_clone(b->arena, &chunk, 1, sizeof(rf_chunk *));
+}
+
+rf_chunk **rf_open_tiles(rf_generator *g) {
+    return (rf_on_cpu(g) ? open_cpu_tiles : open_gpu_tiles)(g);
+}
