@@ -12,9 +12,8 @@ static int by_age(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-// Oldest first. Views and numbers are no work, unless there is nothing else.
-static node_list nodes_at_work(rf_arena *arena, const rf_stage *stage) {
-    node_list nodes = {0};
+// Views and numbers are no work, unless there is nothing else.
+static node_list with_work_of(rf_arena *arena, node_list nodes, const rf_stage *stage) {
     for (int i = 0; i < stage->terms.count; i++) {
         const rf_term *term = stage->terms.at[i];
         if (term->kind >= RF_TERM_MAP && term->node->caller) RF_PUSH(arena, nodes, term->node);
@@ -23,7 +22,6 @@ static node_list nodes_at_work(rf_arena *arena, const rf_stage *stage) {
         const rf_node *node = stage->outputs.at[i].node;
         if (node->caller && (stage->sealed || !nodes.count)) RF_PUSH(arena, nodes, node);
     }
-    if (nodes.count) qsort(nodes.at, (size_t)nodes.count, sizeof(rf_node *), by_age);
     return nodes;
 }
 
@@ -61,11 +59,15 @@ static void list_calls(rf_text *name, node_list nodes, bool derivative) {
     }
 }
 
-rf_subject rf_label_stage(rf_arena *arena, const rf_stage *stage) {
-    node_list nodes = nodes_at_work(arena, stage);
-    rf_text name = {.arena = arena};
+rf_subject rf_label_stages(rf_arena *arena, int count, rf_stage *const *stages) {
+    node_list nodes = {0};
+    for (int i = 0; i < count; i++) nodes = with_work_of(arena, nodes, stages[i]);
+    if (nodes.count) qsort(nodes.at, (size_t)nodes.count, sizeof(rf_node *), by_age);
+    rf_text name = {.arena = arena}, whole = {.arena = arena};
     list_calls(&name, nodes, false);
     list_calls(&name, nodes, true);
-    return (rf_subject){.name = name.length ? name.data : "array operations",
+    if (count > 1) rf_text_printf(&whole, "%d steps of ", count);
+    rf_text_puts(&whole, name.length ? name.data : "array operations");
+    return (rf_subject){.name = whole.data,
                         .caller = nodes.count ? nodes.at[nodes.count - 1]->caller : NULL};
 }

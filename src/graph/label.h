@@ -6,7 +6,8 @@
 #include "graph/stage.h"
 
 // Its name lists the public calls that it does the work of, as in "mul, tanh; derivative of sum",
-// and its caller is the latest of them. The function is left NULL. For jobs (see arena.h).
-rf_subject rf_label_stage(rf_arena *arena, const rf_stage *stage);
+// after the count of a chain's stages. Its caller is the latest of them, and its function is left
+// NULL. For jobs (see arena.h).
+rf_subject rf_label_stages(rf_arena *arena, int count, rf_stage *const *stages);
 
 #endif

@@ -27,6 +27,8 @@ uint64_t rf_new_visit(void); // A value that no node's `visit` has.
 // Sets `dies`, `saves` and `inside`, given the outputs.
 void rf_order_find_deaths(rf_order *order);
 
+static inline bool rf_step_stays(const rf_order_step *step) { return step->output || step->saves; }
+
 // A stored node that dies and is alone in its buffer, which may then be overwritten.
 bool rf_step_frees_buffer(const rf_order_step *step);
 

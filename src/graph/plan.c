@@ -1,13 +1,14 @@
 // Makes plans, and keeps them under keys that say everything that they were made from.
 #include "graph/plan.h"
 
+#include "graph/chain/chain.h"
 #include "graph/label.h"
 #include "passes/passes.h"
 
-enum { CACHE_BYTES = 32 << 20 };
+enum { CACHE_BYTES = 32 << 20, PLANS_CHAINED_AT_ONCE = 32, RUNS_THAT_EARN_CHAINS = 256 };
 
 static rf_arena cache_arena, key_arena;
-static rf_dict cache;
+static rf_dict cache, chained_plans;
 static RF_LIST(uint64_t) key;
 
 rf_op rf_plain_op(const rf_node *node) {
@@ -42,8 +43,6 @@ static bool reusable(const rf_order_step *step) {
     return rf_step_frees_buffer(step) &&
            step->node->as.stored.span.buffer->bytes == rf_node_bytes(step->node);
 }
-
-static bool stays(const rf_order_step *step) { return step->output || step->saves; }
 
 // ---- Keys
 
@@ -125,7 +124,7 @@ static bool may_overwrite(const job *j, const rf_stage *stage, const rf_output *
                           const rf_node *dead) {
     const rf_order_step *step = &j->order->at[dead->position];
     if (j->last_reader[dead->position] != stage ||
-        (dead->kind == RF_NODE_STORED ? !reusable(step) : stays(step)))
+        (dead->kind == RF_NODE_STORED ? !reusable(step) : rf_step_stays(step)))
         return false;
     if (!keeps_threads_apart(stage, output) || dead->type != output->node->type ||
         dead->size != output->node->size)
@@ -158,12 +157,31 @@ static void place(const job *j, const rf_stage *stage, rf_output *output) {
     }
 }
 
-static void list_finished(job *j, const rf_stage *stage, const rf_node *node,
-                          rf_planned_launch *launch) {
-    if (!node || j->last_reader[node->position] != stage || stays(&j->order->at[node->position]))
+static void list_if_finished(job *j, const rf_stage *stage, const rf_node *node,
+                             rf_planned_launch *launch) {
+    if (!node || j->last_reader[node->position] != stage ||
+        rf_step_stays(&j->order->at[node->position]))
         return;
     j->last_reader[node->position] = NULL;
     RF_PUSH(&cache_arena, launch->finished, node->position);
+}
+
+static void list_finished(job *j, const rf_stage *stage, rf_planned_launch *launch) {
+    for (int i = 0; i < stage->terms.count; i++)
+        list_if_finished(j, stage, stage->terms.at[i]->node, launch);
+    list_if_finished(j, stage, base_of(&stage->outputs.at[0]), launch);
+}
+
+// ---- Launches
+
+static void add_launch(job *j, rf_planned_launch launch, const rf_func *func, int count,
+                       rf_stage *const *stages) {
+    if (rf_watching) {
+        rf_subject label = rf_label_stages(&j->scratch, count, stages);
+        label.func = func;
+        launch.shape.subject = rf_subject_of(&j->scratch, label);
+    }
+    RF_PUSH(&cache_arena, j->plan->launches, launch);
 }
 
 static bool works_in_place(const rf_stage *stage) {
@@ -178,9 +196,7 @@ static void plan_stage(job *j, rf_algebra *algebra, rf_stage *stage) {
         place(j, stage, &stage->outputs.at[i]);
         RF_PUSH(&cache_arena, launch.outputs, stage->outputs.at[i].placement);
     }
-    for (int i = 0; i < stage->terms.count; i++)
-        list_finished(j, stage, stage->terms.at[i]->node, &launch);
-    list_finished(j, stage, base_of(&stage->outputs.at[0]), &launch);
+    list_finished(j, stage, &launch);
 
     const rf_func *func = rf_prune(&j->scratch, rf_generate(algebra, stage, &cache_arena, &launch));
     rf_device *device = stage->outputs.at[0].node->device;
@@ -191,25 +207,63 @@ static void plan_stage(job *j, rf_algebra *algebra, rf_stage *stage) {
     bool has_loops = !on_cpu && !stage->tiled && stage->cost >= RF_LOOP_COST;
     rf_must(rf_device_kernel(device, has_loops ? rf_speculate_in_loops(&j->scratch, func) : func,
                              &launch.kernel));
-    if (rf_watching) {
-        rf_subject label = rf_label_stage(&j->scratch, stage);
-        label.func = func;
-        launch.shape.subject = rf_subject_of(&j->scratch, label);
-    }
-    RF_PUSH(&cache_arena, j->plan->launches, launch);
+    add_launch(j, launch, func, 1, &stage);
 }
 
-static void make_plan(job *j) {
+static void plan_chain(job *j, rf_algebra *algebra, const rf_chain *chain,
+                       rf_stage *const *stages) {
+    rf_planned_launch launch = {0};
+    for (int i = 0; i < chain->fields.count; i++)
+        if (chain->fields.at[i]->stored)
+            RF_PUSH(&cache_arena, launch.outputs,
+                    (rf_placement){chain->fields.at[i]->node->position, RF_NO_STEP, RF_NO_STEP});
+    for (int i = 0; i < chain->steps.count; i++) list_finished(j, stages[i], &launch);
+    const rf_func *func =
+        rf_prune(&j->scratch, rf_generate_chain(algebra, chain, &cache_arena, &launch));
+    rf_must(rf_device_kernel(j->order->at[0].node->device, func, &launch.kernel));
+    add_launch(j, launch, func, chain->steps.count, stages);
+}
+
+// ---- Plans
+
+// A chain is slow to plan and to compile, and steps that vary can be chained in countless ways. So
+// only the first few plans for arrays of one size have chains at once; the rest must earn them.
+static int *chained_plans_like(const rf_order *order) {
+    int64_t size = 0;
+    for (int i = 0; i < order->count; i++)
+        if (order->at[i].node->size > size) size = order->at[i].node->size;
+    int *count = rf_dict_get(&chained_plans, &size, sizeof size);
+    if (!count)
+        rf_dict_set(&chained_plans, &cache_arena, &size, sizeof size,
+                    count = RF_NEW(&cache_arena, int, 1));
+    return count;
+}
+
+static void make_plan(job *j, bool has_earned_chains) {
     if (cache_arena.total > CACHE_BYTES) {
         rf_arena_free(&cache_arena);
-        cache = (rf_dict){0};
+        cache = chained_plans = (rf_dict){0};
     }
     rf_algebra algebra = {.arena = &j->scratch};
     rf_stages stages = rf_partition(&algebra, j->order);
     j->plan = RF_NEW(&cache_arena, rf_plan, 1);
     j->last_reader = RF_NEW(&j->scratch, const rf_stage *, (size_t)j->order->count);
     for (int i = 0; i < stages.count; i++) note_reads(j, stages.at[i]);
-    for (int i = 0; i < stages.count; i++) plan_stage(j, &algebra, stages.at[i]);
+
+    int *chained = chained_plans_like(j->order);
+    if (*chained >= PLANS_CHAINED_AT_ONCE && !has_earned_chains)
+        j->plan->runs_before_chains = RUNS_THAT_EARN_CHAINS;
+    const rf_chain **chains =
+        j->plan->runs_before_chains ? NULL : rf_choose_chains(&algebra, j->order, stages);
+    for (int i = 0; i < stages.count;) {
+        const rf_chain *chain = chains ? chains[i] : NULL;
+        if (chain)
+            plan_chain(j, &algebra, chain, stages.at + i);
+        else
+            plan_stage(j, &algebra, stages.at[i]);
+        i += chain ? chain->steps.count : 1;
+    }
+    *chained += j->plan->launches.count < stages.count;
 }
 
 static void find_plan(void *context) {
@@ -219,8 +273,8 @@ static void find_plan(void *context) {
     for (int i = 0; i < j->order->count; i++) put_step(&j->order->at[i]);
     size_t size = (size_t)key.count * sizeof *key.at;
     j->plan = rf_dict_get(&cache, key.at, size);
-    if (j->plan) return;
-    make_plan(j);
+    if (j->plan && (!j->plan->runs_before_chains || --j->plan->runs_before_chains)) return;
+    make_plan(j, j->plan != NULL);
     rf_dict_set(&cache, &cache_arena, key.at, size, j->plan);
 }
 

@@ -37,6 +37,7 @@ typedef struct {
 
 typedef struct {
     RF_LIST(rf_planned_launch) launches;
+    int runs_before_chains; // It is then made again, with chains (see chain/chain.h). 0 for never.
 } rf_plan;
 
 // From the cache, or made and compiled now. The order's deaths are known. Good until the next call.
