@@ -87,12 +87,14 @@ struct rf_expr {
     rf_intrinsic intrinsic;
     bool weak;           // In RF_MAP: it adopts the type of what it meets.
     bool adopts;         // A cast by which a weak number does so.
+    bool is_written;     // A cast that the source spells out.
     bool gives_previous; // An assignment that is a++ or a--.
     bool reads_previous;
     const rf_token *token;
     const rf_ctype *type;
     rf_expr *a, *b, *c;
     const rf_member *member;
+    const rf_stmt *extents; // A block that declares those of the types that it names, or NULL.
     union {
         uint64_t bits[2]; // Of each part of a literal.
         rf_variable *variable;

@@ -5,6 +5,7 @@
 
 #include "front/lower.h"
 #include "front/typing.h"
+#include "front/walk.h"
 
 extern const char rf_source_front_builtins[], rf_source_front_complex[], rf_source_front_math[];
 
@@ -26,11 +27,6 @@ typedef struct {
     const rf_op_info *operation;
     const char *source;
 } meaning;
-
-static bool is_among(const char *name, const char *words) {
-    return rf_token_among(
-        &(rf_token){.kind = RF_TOKEN_WORD, .text = name, .length = (int)strlen(name)}, words);
-}
 
 static void rename_call(call *c, const char *prefix, const char *name) {
     char renamed[NAME_BYTES];
@@ -67,7 +63,8 @@ static rf_operand_type precision(const call *c, unsigned deciding) {
     }
     rf_operand_type type = rf_math_type(count, types);
     // NumPy's power of integers is an integer, and C's a double; a half would soon overflow.
-    bool is_whole_power = is_among(c->name, "pow") && rf_common_type(count, types).type < RF_F16;
+    bool is_whole_power =
+        rf_word_among(c->name, "pow") && rf_common_type(count, types).type < RF_F16;
     type.type = type.weak || is_whole_power ? RF_F64 : rf_part_type(type.type);
     return type;
 }
@@ -81,9 +78,9 @@ static rf_expr *as_weak_as(const call *c, rf_operand_type type, rf_expr *e) {
 static rf_expr *absolute(call *c) {
     rf_typed_check_count(c->at, 1, c->count);
     rf_expr *x = number(c, 0);
-    bool is_plain = is_among(c->name, "abs"), weak = x->weak;
+    bool is_plain = rf_word_among(c->name, "abs"), weak = x->weak;
     if (is_plain && c->p->in_map && !rf_ctype_is_integer(x->type)) rename_call(c, "f", c->name);
-    if (is_among(c->name, "fabs cabs")) {
+    if (rf_word_among(c->name, "fabs cabs")) {
         rf_operand_type type = precision(c, 1);
         const rf_ctype *real = rf_ctype_of(type.type);
         if (c->name[0] == 'f' && !(c->is_generic && rf_is_complex(x->type->dtype)))
@@ -102,8 +99,8 @@ static rf_expr *absolute(call *c) {
 
 static rf_expr *make_complex(call *c) {
     rf_typed_check_count(c->at, 2, c->count);
-    c->is_generic = is_among(c->name, "complex");
-    c->suffix = is_among(c->name, "CMPLXF") ? 'f' : 0;
+    c->is_generic = rf_word_among(c->name, "complex");
+    c->suffix = rf_word_among(c->name, "CMPLXF") ? 'f' : 0;
     rf_operand_type type = precision(c, 3);
     const rf_ctype *whole = rf_complex_type(rf_ctype_of(type.type)), *part = rf_real_type(whole);
     return as_weak_as(c, type,
@@ -113,7 +110,7 @@ static rf_expr *make_complex(call *c) {
 }
 
 static rf_expr *special_value(call *c) {
-    bool is_nan = is_among(c->name, "nan");
+    bool is_nan = rf_word_among(c->name, "nan");
     rf_typed_check_count(c->at, is_nan, c->count);
     return rf_typed_weak(c->p,
                          rf_typed_float(c->p, c->at, c->suffix == 'f' ? RF_C_FLOAT : RF_C_DOUBLE,
@@ -159,11 +156,32 @@ static rf_expr *move_any_amount(call *c) {
     return e;
 }
 
+// A move that starts at a member and runs past its end is one of the bytes of the whole struct.
+static rf_expr *widened_to_whole(const call *c, rf_expr *pointer) {
+    rf_parser *p = c->p;
+    const rf_expr *address = rf_uncast(pointer);
+    double bytes;
+    if (address->kind != RF_EXPR_ADDRESS || !rf_constant_real(number(c, 2), &bytes)) return pointer;
+    rf_expr *whole = address->a;
+    int64_t offset = 0;
+    for (;
+         whole->kind == RF_EXPR_MEMBER && whole->a->type->record && rf_size_in_bytes(whole->type) &&
+         bytes > (double)(rf_size_in_bytes(whole->type) - offset);
+         whole = whole->a)
+        offset += whole->member->offset;
+    if (whole == address->a) return pointer;
+    rf_expr *start = rf_typed_cast(p, rf_typed_address(p, c->at, whole),
+                                   rf_pointer_type(p->arena, c->at, rf_basic_type(RF_C_CHAR)));
+    return rf_typed_binary(p, c->at, RF_OP_ADD, start,
+                           rf_typed_integer(p, c->at, RF_C_LONG, offset));
+}
+
 // An assignment keeps the elements' type, so it is faster than moving bytes.
 static rf_expr *move_memory(call *c) {
     rf_parser *p = c->p;
     rf_typed_check_count(c->at, 3, c->count);
-    bool copies = is_among(c->name, "memcpy");
+    bool copies = rf_word_among(c->name, "memcpy");
+    for (int i = 0; i <= copies; i++) c->arguments[i] = widened_to_whole(c, c->arguments[i]);
     int64_t count = whole_elements(c, copies);
     if (!count) return move_any_amount(c);
     const rf_ctype *array = rf_array_type(p->arena, c->at, element_of(c->arguments[0]), count);
@@ -191,8 +209,8 @@ static bool find_exactly(const char *name, meaning *out) {
                  {"memcpy memset", move_memory}};
     *out = (meaning){0};
     for (int i = 0; i < RF_LEN(forms); i++)
-        if (is_among(name, forms[i].names)) return (out->form = forms[i].form);
-    if (is_among(name, "nearbyint")) name = "rint";
+        if (rf_word_among(name, forms[i].names)) return (out->form = forms[i].form);
+    if (rf_word_among(name, "nearbyint")) name = "rint";
     for (int op = 0; op < RF_OP_COUNT; op++)
         if (rf_ops[op].function && !strcmp(rf_ops[op].function, name))
             return (out->operation = &rf_ops[op]);
@@ -217,9 +235,10 @@ static bool strip_prefix(call *c, const char *prefix) {
 // __builtin___memcpy_chk, with the room that there is as one more argument.
 static void undo_apples_macros(call *c) {
     if (strip_prefix(c, "__inline_") ||
-        (is_among(c->name, "__fpclassifyf __fpclassifyd __fpclassifyl") && strip_prefix(c, "__"))) {
+        (rf_word_among(c->name, "__fpclassifyf __fpclassifyd __fpclassifyl") &&
+         strip_prefix(c, "__"))) {
         if (c->name[0]) c->name[strlen(c->name) - 1] = '\0';
-    } else if (is_among(c->name, "__memcpy_chk __memset_chk")) {
+    } else if (rf_word_among(c->name, "__memcpy_chk __memset_chk")) {
         strip_prefix(c, "__");
         *strchr(c->name, '_') = '\0';
         c->count -= c->count > 0;
@@ -230,8 +249,9 @@ static void undo_apples_macros(call *c) {
 static bool has_generic_macro(const call *c) {
     static const char mark[] = "rf_type_generic_";
     return rf_dict_get(&c->p->module->scope.symbols, mark, strlen(mark)) &&
-           !is_among(c->name, "cabs cacos casin catan ccos csin ctan cacosh casinh catanh ccosh "
-                              "csinh ctanh cexp clog cpow csqrt");
+           !rf_word_among(c->name,
+                          "cabs cacos casin catan ccos csin ctan cacosh casinh catanh ccosh "
+                          "csinh ctanh cexp clog cpow csqrt");
 }
 
 // Sets the call's name and suffix. Shipped sources come last, since they must be read to be asked.
@@ -240,12 +260,13 @@ static bool resolve(call *c, meaning *out) {
     memcpy(c->name, c->at->text, (size_t)c->at->length);
     if (c->p->module->is_shipped) strip_prefix(c, "rf_");
     c->is_generic |= strip_prefix(c, "__tg_") || c->p->in_map || c->p->module->is_shipped;
-    if (strip_prefix(c, "__builtin_") && is_among(c->name, "fpclassify"))
+    if (strip_prefix(c, "__builtin_") && rf_word_among(c->name, "fpclassify"))
         rename_call(c, "", "classify");
     undo_apples_macros(c);
     if (!c->name[0]) return false;
-    if (c->p->in_map && is_among(c->name, "isinf_sign")) rename_call(c, "", "isinf");
-    c->is_generic |= !strncmp(c->name, "is", 2) || is_among(c->name, "signbit fpclassify classify");
+    if (c->p->in_map && rf_word_among(c->name, "isinf_sign")) rename_call(c, "", "isinf");
+    c->is_generic |=
+        !strncmp(c->name, "is", 2) || rf_word_among(c->name, "signbit fpclassify classify");
 
     c->is_generic |= has_generic_macro(c);
 
@@ -254,7 +275,7 @@ static bool resolve(call *c, meaning *out) {
     bool has_suffix = length > 1 && strchr("fl", c->name[length - 1]);
     if (has_suffix) memcpy(stem, c->name, length - 1);
     if (find_exactly(c->name, out)) return true;
-    if (c->p->module->is_shipped && is_among(c->name, "chain"))
+    if (c->p->module->is_shipped && rf_word_among(c->name, "chain"))
         return (out->operation = &rf_ops[RF_OP_CHAIN]);
     if (!has_suffix || !find_exactly(stem, out)) {
         if (find_shipped(c->name, out)) return true;
@@ -308,7 +329,7 @@ static rf_expr *call_operation(call *c, const rf_op_info *operation) {
 // A generic function of real numbers stands for its complex namesake if it is given any.
 static bool needs_namesake(const call *c, const meaning *m) {
     if (!c->is_generic || c->suffix || m->form) return false;
-    if (m->source && c->name[0] == 'c' && !is_among(c->name, "classify")) return false;
+    if (m->source && c->name[0] == 'c' && !rf_word_among(c->name, "classify")) return false;
     for (int i = 0; i < c->count; i++)
         if (rf_is_complex(c->arguments[i]->type->dtype)) return true;
     return false;

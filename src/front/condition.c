@@ -17,7 +17,7 @@ static void restate(rf_macros *macros, const rf_token *token, rf_tokens *out) {
         RF_PUSH(arena, *out, widened(arena, token));
     } else if (token->kind != RF_TOKEN_WORD) {
         RF_PUSH(arena, *out, *token);
-    } else if (macros->has_headers && rf_predefined_is_macro(token)) {
+    } else if (rf_predefined_is_macro(macros->headers, token)) {
         const rf_token sum[] = {rf_token_like(token, RF_TOKEN_PUNCTUATOR, "("), zero,
                                 rf_token_like(token, RF_TOKEN_PUNCTUATOR, "+"), *token,
                                 rf_token_like(token, RF_TOKEN_PUNCTUATOR, ")")};

@@ -97,6 +97,13 @@ typedef struct {
     bool stays_parallel; // Some loop around it is parallel, and not OpenMP's.
 } rf_threading;
 
+// What `a op= b` has evaluated before it applies its operator.
+typedef struct {
+    rf_datum previous;      // Of a.
+    const rf_expr *operand; // b, if it had to come first.
+    rf_datum operand_value;
+} rf_assignment;
+
 typedef struct rf_fallbacks rf_fallbacks;
 
 typedef struct {
@@ -106,9 +113,9 @@ typedef struct {
     rf_fallbacks *fallbacks; // Likewise.
     rf_threading threading;
     rf_frame *frame;
-    bool wants_constant; // No variable has a value, and no function of the user's runs.
-    bool met_unknown;    // Nevertheless, one of those was needed.
-    rf_datum previous;   // For RF_EXPR_PREVIOUS.
+    bool wants_constant;      // No variable has a value, and no function of the user's runs.
+    bool met_unknown;         // Nevertheless, one of those was needed.
+    rf_assignment assignment; // The innermost.
 
     RF_LIST(rf_storage *) automatics; // Each attempt makes them in the same order.
     int automatics_made;

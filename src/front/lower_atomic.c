@@ -172,7 +172,7 @@ static bool find_extreme(const rf_expr *test, const rf_expr *object, const rf_ex
 static bool find_update(const rf_expr *e, atomic_form *out) {
     if (!is_assignment(e)) return false;
     out->object = e->a;
-    const rf_expr *value = rf_uncast(e->b);
+    const rf_expr *value = rf_stored_value(e);
     if (value->kind != RF_EXPR_CHOICE) return rf_find_step(e, &out->step);
     bool keeps = rf_same_expression(value->b, e->a);
     return (keeps || rf_same_expression(value->c, e->a)) &&
@@ -185,7 +185,7 @@ static bool find_pair(const rf_stmt *s, atomic_form *out) {
     const rf_expr *both[] = {assignment_in(s->items.at[0]), assignment_in(s->items.at[1])};
     for (int i = 0; i < 2 && both[0] && both[1]; i++) {
         const rf_expr *read = both[i], *write = both[!i];
-        if (!rf_same_expression(read->b, write->a)) continue;
+        if (!rf_same_expression(rf_stored_value(read), write->a)) continue;
         if (!find_update(write, out)) {
             if (i == 1) return false;
             out->step = (rf_advance){RF_OP_ATOMIC_EXCHANGE, write->b, false};
@@ -202,9 +202,11 @@ static bool find_form(const rf_stmt *s, atomic_form *out) {
     const rf_expr *e = assignment_in(s->kind == RF_STMT_IF && !s->otherwise ? s->body : s);
     if (!e) return find_pair(s, out);
     out->object = e->a;
-    if (s->kind == RF_STMT_IF) return find_extreme(s->value, e->a, e->b, true, &out->step);
+    if (s->kind == RF_STMT_IF)
+        return find_extreme(s->value, e->a, e->b, true, &out->step) ||
+               find_extreme(s->value, e->a, rf_stored_value(e), true, &out->step);
     if (find_update(e, out)) return true;
-    const rf_expr *inner = rf_uncast(e->b);
+    const rf_expr *inner = rf_stored_value(e);
     out->capture = e->a, out->captures_old = inner->gives_previous;
     return !e->reads_previous && find_update(inner, out);
 }

@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "front/lower.h"
+#include "front/walk.h"
 
 static rf_datum of_number(rf_number number) { return (rf_datum){.number = number}; }
 
@@ -21,9 +22,16 @@ rf_datum rf_lower_zero(rf_lowerer *l, const rf_ctype *type) {
 
 // ---- Objects
 
+// A pointer's type can outlive the branch that names it, but sizeof is done with its own at once.
+static void declare_extents(rf_lowerer *l, const rf_expr *e) {
+    for (int i = 0; e->extents && i < e->extents->items.count; i++)
+        rf_lower_declaration(l, e->extents->items.at[i]->variable, e->type->dtype != 0);
+}
+
 static rf_address address_of(rf_lowerer *l, const rf_expr *e) {
     switch (e->kind) {
     case RF_EXPR_COMPOUND:
+        declare_extents(l, e);
         rf_lower_declaration(l, e->variable, false);
         return rf_lower_variable_address(l, e);
     case RF_EXPR_VARIABLE: return rf_lower_variable_address(l, e);
@@ -44,17 +52,38 @@ static rf_datum load(rf_lowerer *l, const rf_expr *e) {
     return rf_memory_load(l, &object);
 }
 
+// The b of `a op= b`, if it holds a call. That may change a, which C then reads afterwards.
+static const rf_expr *early_operand(rf_arena *arena, const rf_expr *assignment) {
+    const rf_expr *update = rf_uncast(assignment->b);
+    const rf_expr *operand = update->kind == RF_EXPR_CALL ? update->arguments[1] : update->b;
+    rf_nodes nodes = rf_nodes_of(arena, operand);
+    for (int i = 0; i < nodes.expressions.count; i++) {
+        const rf_expr *e = nodes.expressions.at[i];
+        if (e->kind == RF_EXPR_CALL || e->kind == RF_EXPR_INTRINSIC ||
+            e->kind == RF_EXPR_STATEMENTS)
+            return operand;
+    }
+    return NULL;
+}
+
+static rf_assignment begin_update(rf_lowerer *l, const rf_expr *e, const rf_lvalue *object) {
+    rf_assignment begun = {.operand = early_operand(l->b.arena, e)};
+    if (begun.operand) begun.operand_value = rf_lower_value(l, begun.operand);
+    begun.previous = rf_memory_load(l, object);
+    return begun;
+}
+
 static rf_datum assign(rf_lowerer *l, const rf_expr *e) {
     rf_lvalue object = rf_lower_object(l, e->a);
-    rf_datum outer = l->previous;
-    if (e->reads_previous) l->previous = rf_memory_load(l, &object);
+    rf_assignment outer = l->assignment;
+    if (e->reads_previous) l->assignment = begin_update(l, e, &object);
     rf_datum value = e->b ? rf_lower_value(l, e->b) : (rf_datum){0};
     rf_memory_store(l, &object, e->b ? &value : NULL);
     if (e->gives_previous)
-        value = l->previous;
+        value = l->assignment.previous;
     else if (rf_ctype_is_aggregate(e->type) || (object.member && object.member->bit_count))
         value = rf_memory_load(l, &object);
-    l->previous = outer;
+    l->assignment = outer;
     return value;
 }
 
@@ -168,7 +197,7 @@ static rf_datum operand(rf_lowerer *l, const rf_expr *e) {
     case RF_EXPR_ADDRESS: return (rf_datum){.address = address_of(l, e->a)};
     case RF_EXPR_ASSIGN: return assign(l, e);
     case RF_EXPR_PREVIOUS: // A constant may be sought in a part of the assignment alone.
-        if (!l->wants_constant) return l->previous;
+        if (!l->wants_constant) return l->assignment.previous;
         return rf_memory_load(l, &(rf_lvalue){e->token, e->type, NULL, rf_memory_unknown(l)});
     case RF_EXPR_CALL: return rf_lower_call(l, e);
     case RF_EXPR_INTRINSIC: return rf_lower_intrinsic(l, e);
@@ -191,9 +220,13 @@ static rf_dtype type_of_use(const rf_expr *number, const rf_expr *user) {
 
 // A long sum is a deep tree, so the chain of first operands is followed without recursion.
 rf_datum rf_lower_value(rf_lowerer *l, const rf_expr *e) {
+    if (e == l->assignment.operand) return l->assignment.operand_value;
     rf_lower_descend(l, e->token);
     RF_LIST(const rf_expr *) chain = {0};
-    for (; e->kind >= RF_EXPR_CAST; e = e->a) RF_PUSH(l->b.arena, chain, e);
+    for (; e->kind >= RF_EXPR_CAST; e = e->a) {
+        declare_extents(l, e);
+        RF_PUSH(l->b.arena, chain, e);
+    }
     if (e->kind == RF_EXPR_VARIABLE && e->variable->is_operand)
         rf_lower_note_use(l, e->variable,
                           type_of_use(e, chain.count ? chain.at[chain.count - 1] : NULL));

@@ -201,8 +201,19 @@ static bool can_be_seen_as(rf_lowerer *l, const rf_token *at, rf_storage *s, con
     return from->kind == RF_C_VOID && contains(l, at, s->type, to);
 }
 
+static void note_mixed_pointers(rf_lowerer *l, rf_targets holders) {
+    for (int i = 0; i < holders.count; i++) {
+        rf_storage *s = holders.at[i];
+        if (rf_innermost(s->type)->record && !s->mixes_pointers)
+            s->mixes_pointers = l->findings->is_stale = true;
+    }
+}
+
 rf_address rf_memory_reinterpret(rf_lowerer *l, const rf_token *at, rf_address address,
                                  const rf_ctype *from, const rf_ctype *to) {
+    if (from->kind == RF_C_POINTER && to->kind == RF_C_POINTER &&
+        rf_alignment(from->base) != rf_alignment(to->base))
+        note_mixed_pointers(l, address.targets);
     bool may_overlay = to->kind != RF_C_VOID && !rf_elements_alike(from, to);
     for (int i = 0; may_overlay && i < address.targets.count; i++) {
         rf_storage *target = address.targets.at[i];
@@ -274,10 +285,37 @@ static void store_slot(rf_lowerer *l, const rf_token *at, const rf_address *addr
 
 // ---- Scalars
 
+// The type in whose unit a storage keeps the offset of a pointer that is accessed as `pointer`.
+static const rf_ctype *kept_pointee(const rf_storage *s, const rf_ctype *pointer) {
+    const rf_ctype *own = rf_innermost(s->type);
+    if (own->kind == RF_C_POINTER) return own->base;
+    bool counts_bytes = s->mixes_pointers || s->is_packed || s->kind == RF_STORAGE_CONSTANT;
+    return counts_bytes ? rf_basic_type(RF_C_VOID) : pointer->base;
+}
+
+static rf_instr *load_offset(rf_lowerer *l, const rf_spot *spot, const void *context) {
+    const rf_ctype *type = context;
+    rf_address kept = {.offset = rf_spot_load(l, spot)};
+    return rescaled(l, kept, kept_pointee(spot->storage, type), type->base).offset;
+}
+
+typedef struct {
+    const rf_ctype *type;
+    rf_address address;
+} typed_pointer;
+
+static rf_instr *store_offset(rf_lowerer *l, const rf_spot *spot, const void *context) {
+    const typed_pointer *p = context;
+    rf_spot_store(
+        l, spot,
+        rescaled(l, p->address, p->type->base, kept_pointee(spot->storage, p->type)).offset);
+    return NULL;
+}
+
 static rf_address load_pointer(rf_lowerer *l, const rf_lvalue *from) {
     rf_address pointer = {0};
     pointer.which = load_slot(l, from->token, &from->address, RF_SLOT_WHICH);
-    pointer.offset = load_slot(l, from->token, &from->address, RF_SLOT_OFFSET);
+    pointer.offset = rf_memory_access(l, from, RF_SLOT_OFFSET, false, load_offset, from->type);
     for (int i = 0; i < from->address.targets.count; i++) {
         rf_storage *holder = from->address.targets.at[i];
         holder->pointees_read_in = l->b.func;
@@ -298,7 +336,8 @@ static void require_lasting(const rf_token *at, const rf_storage *holder, rf_tar
 
 static void store_pointer(rf_lowerer *l, const rf_lvalue *to, const rf_address *pointer) {
     store_slot(l, to->token, &to->address, RF_SLOT_WHICH, pointer->which);
-    store_slot(l, to->token, &to->address, RF_SLOT_OFFSET, pointer->offset);
+    rf_memory_access(l, to, RF_SLOT_OFFSET, true, store_offset,
+                     &(typed_pointer){to->type, *pointer});
     for (int i = 0; i < to->address.targets.count; i++) {
         rf_storage *holder = to->address.targets.at[i];
         require_lasting(to->token, holder, pointer->targets);

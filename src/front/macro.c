@@ -2,8 +2,6 @@
 // and is never replaced afterwards.
 #include "front/macro.h"
 
-#include "front/parse.h"
-
 // A long token counts as several.
 enum { MAX_TOKENS = 1 << 22, COST_OF_REPLACING = 4, BYTES_PER_TOKEN = 16 };
 
@@ -79,7 +77,7 @@ static const char computed[] = "__LINE__ __FILE__ __COUNTER__";
 
 bool rf_macro_exists(const rf_macros *macros, const rf_token *name) {
     return find(macros, name) || rf_token_among(name, computed) ||
-           (macros->has_headers && rf_predefined_is_macro(name));
+           rf_predefined_is_macro(macros->headers, name);
 }
 
 void rf_macro_forget(rf_macros *macros, const rf_token *name) {

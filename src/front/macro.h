@@ -3,7 +3,7 @@
 #define RF_FRONT_MACRO_H
 
 #include "base/dict.h"
-#include "front/token.h"
+#include "front/parse.h"
 
 typedef struct {
     const rf_token *first, *end;
@@ -18,7 +18,7 @@ void rf_runs_append(rf_arena *arena, rf_runs *runs, rf_run run); // Joins runs t
 typedef struct {
     rf_arena *arena;
     rf_dict by_name;
-    bool has_headers; // A system header is included, so what predefined.c knows counts as defined.
+    rf_headers headers; // The system's that are included.
     bool in_condition;
     int depth, counter;
     int64_t work;

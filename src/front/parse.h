@@ -23,8 +23,9 @@ typedef struct {
     const rf_token *token; // The next.
     rf_names *scope;
     int depth, operations;
-    bool in_table; // The initialiser of a static variable, which never runs.
-    bool in_map;   // NumPy's rules hold instead of C's.
+    bool in_table;           // The initialiser of a static variable, which never runs.
+    bool in_operand_of_type; // Of sizeof or typeof, which takes over the extents that it declares.
+    bool in_map;             // NumPy's rules hold instead of C's.
 
     rf_function *function; // NULL at file scope.
     rf_stmt *block, *loop, *selection;
@@ -92,7 +93,9 @@ void rf_parse_initialize(rf_parser *p, rf_variable *variable, rf_expr *value);
 
 rf_expr *rf_parse_expression(rf_parser *p);
 rf_expr *rf_parse_assignment(rf_parser *p);
-int64_t rf_parse_integer(rf_parser *p); // A constant one.
+const rf_ctype *rf_parse_type_of(rf_parser *p, rf_expr *(*parse)(rf_parser *)); // It never runs.
+rf_expr *rf_parse_constant(rf_parser *p); // An integer, as a literal.
+int64_t rf_parse_integer(rf_parser *p);   // The value of that.
 
 // parse_literal.c
 
@@ -138,7 +141,10 @@ void rf_check_timers(rf_arena *arena, const rf_stmt *body);
 // predefined.c: what the standard headers declare, for text that has not been through them.
 
 const rf_ctype *rf_predefined_type(const rf_token *name);
-bool rf_predefined_is_macro(const rf_token *name);
+typedef unsigned rf_headers; // A set.
+#define RF_ALL_HEADERS (~0U)
+rf_headers rf_predefined_header(const char *name); // Empty if none of those macros is in it.
+bool rf_predefined_is_macro(rf_headers included, const rf_token *name);
 rf_expr *rf_predefined_constant(rf_parser *p, const rf_token *name);
 
 // intrinsic.c

@@ -72,7 +72,9 @@ static void declare_static(rf_parser *p, rf_specifiers s, const rf_token *name,
     if (p->function && s.is_extern) rf_error_at(name, "this cannot be both extern and initialised");
     variable->is_defined = false;
     variable->definer = p->module;
-    variable->type = type;
+    // An earlier declaration may have given the size.
+    if (type->count != RF_UNKNOWN_COUNT || !rf_types_compatible(type, variable->type))
+        variable->type = type;
     bool in_table = p->in_table;
     p->in_table = true;
     if (initializes) rf_parse_initializer(p, variable);
@@ -110,14 +112,23 @@ static void declare_deduced(rf_parser *p, const rf_token *first, rf_specifiers s
     if (!variable->is_static) add_declaration(p, first, variable);
 }
 
+static void define_type(rf_parser *p, const rf_token *name, const rf_ctype *type, int64_t align) {
+    if (align) {
+        rf_ctype *aligned = rf_clone(p->arena, type, 1, sizeof *type);
+        aligned->asked_align = align;
+        type = aligned;
+    }
+    rf_parse_declare(p, name, (rf_symbol){.type = type});
+}
+
 // Gives false after the head of a function's definition.
 static bool init_declarator(rf_parser *p, const rf_token *first, rf_specifiers s) {
     const rf_token *name = NULL;
     const rf_ctype *type = rf_parse_declarator(p, s.type, &name);
     if (!name) rf_parse_expected(p, "a name");
-    rf_parse_attributes(p);
+    int64_t align = rf_parse_attributes(p);
     if (s.is_typedef) {
-        rf_parse_declare(p, name, (rf_symbol){.type = type});
+        define_type(p, name, type, align > s.align ? align : s.align);
     } else if (type->kind == RF_C_FUNCTION && rf_parse_at(p, "{")) {
         define_function(p, s, name, type);
         return false;

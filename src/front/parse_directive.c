@@ -125,11 +125,24 @@ static void directive_word(rf_parser *p, rf_directive *d) {
     if (rf_token_among(word, "critical flush wait cache routine")) skip_argument(p);
 }
 
+// pack = "(" ("push" | "pop")? ","? number? ")"
+static void set_packing(rf_parser *p, const rf_directive *d, const rf_token *end) {
+    rf_module *module = p->module;
+    const rf_token *word = p->token + 1;
+    if (word >= end) return;
+    if (rf_token_is(word, "push"))
+        RF_PUSH(&module->arena, module->pushed_packings, module->packing);
+    if (rf_token_is(word, "pop") && module->pushed_packings.count)
+        module->packing = module->pushed_packings.at[--module->pushed_packings.count];
+    if (rf_token_is(word, ")")) module->packing = NULL;
+    for (; word < end; word++)
+        if (word->kind == RF_TOKEN_NUMBER) module->packing = d->token;
+}
+
 // pragma = ("omp" | "acc") word+ clause*
 static void contents(rf_parser *p, rf_directive *d, const rf_token *end) {
     if (rf_parse_accept(p, "pack")) {
-        bool restores = p->token + 1 < end && rf_token_among(p->token + 1, "pop )");
-        p->module->packing = restores ? NULL : d->token;
+        set_packing(p, d, end);
         return;
     }
     d->is_openacc = rf_parse_accept(p, "acc");

@@ -176,12 +176,14 @@ static rf_expr *identifier(rf_parser *p) {
     if (p->function && rf_token_among(name, "__func__ __FUNCTION__ __PRETTY_FUNCTION__"))
         return rf_typed_string(p, name, rf_basic_type(RF_C_CHAR), p->function->name,
                                (int64_t)strlen(p->function->name) + 1);
-    if (rf_intrinsic_exists(name) || rf_builtin_exists(p, name))
-        return function_name(p, name, NULL);
     // A file must declare what it calls in another, and a function in RF_CODE needs no such thing.
-    rf_function *linked = p->function && (symbol || !p->module->file) && rf_token_is(name + 1, "(")
-                              ? rf_module_link(p->module, name->text, (size_t)name->length)
-                              : NULL;
+    bool may_link = p->function && (symbol || !p->module->file) && rf_token_is(name + 1, "(");
+    // The user's own `popcount` comes before Rafter's.
+    if ((rf_intrinsic_exists(name) || rf_builtin_exists(p, name)) &&
+        !(may_link && rf_module_exports(p->module, name->text, (size_t)name->length)))
+        return function_name(p, name, NULL);
+    rf_function *linked =
+        may_link ? rf_module_link(p->module, name->text, (size_t)name->length) : NULL;
     if (linked) return function_name(p, name, linked);
     if (rf_parse_starts_type(p, name)) rf_error_at(name, "expected a value, not a type");
     rf_parse_unknown(p, name);
@@ -263,7 +265,29 @@ static rf_expr *postfix(rf_parser *p, rf_expr *e) {
     }
 }
 
-static rf_expr *compound_literal(rf_parser *p, const rf_token *at, const rf_ctype *type) {
+const rf_ctype *rf_parse_type_of(rf_parser *p, rf_expr *(*parse)(rf_parser *)) {
+    bool outer = p->in_operand_of_type;
+    p->in_operand_of_type = true;
+    const rf_ctype *type = parse(p)->type;
+    p->in_operand_of_type = outer;
+    return type;
+}
+
+static int statement_count(const rf_parser *p) { return p->block ? p->block->items.count : 0; }
+
+// A type declares its variable extents in the present block. In an expression they must be found
+// where it runs, so this takes out those that follow the first so many statements.
+static const rf_stmt *take_extents(rf_parser *p, int earlier) {
+    if (p->in_operand_of_type || statement_count(p) == earlier) return NULL;
+    rf_stmt *extents = rf_clone(p->arena, &(rf_stmt){.kind = RF_STMT_BLOCK}, 1, sizeof *extents);
+    for (int i = earlier; i < p->block->items.count; i++)
+        RF_PUSH(p->arena, extents->items, p->block->items.at[i]);
+    p->block->items.count = earlier;
+    return extents;
+}
+
+static rf_expr *compound_literal(rf_parser *p, const rf_token *at, const rf_ctype *type,
+                                 const rf_stmt *extents) {
     rf_variable *variable = rf_parse_new_variable(p, at, type);
     if (!p->function) {
         variable->is_static = variable->is_defined = true;
@@ -272,6 +296,7 @@ static rf_expr *compound_literal(rf_parser *p, const rf_token *at, const rf_ctyp
     rf_parse_initializer(p, variable);
     rf_expr *e = rf_typed_variable(p, at, variable);
     if (p->function) e->kind = RF_EXPR_COMPOUND;
+    e->extents = extents;
     return postfix(p, e);
 }
 
@@ -295,23 +320,30 @@ static rf_expr *cast(rf_parser *p) {
         p->token = rf_token_skip(at);
         return unary(p);
     }
+    int earlier = statement_count(p);
     const rf_ctype *type = parenthesised_type(p);
-    if (rf_parse_at(p, "{")) return compound_literal(p, at, type);
+    const rf_stmt *extents = take_extents(p, earlier);
+    if (rf_parse_at(p, "{")) return compound_literal(p, at, type, extents);
     if (type->kind != RF_C_VOID) rf_require_storable(at + 1, type);
     rf_expr *e = unary(p);
     // GCC's <float.h> spells its constants this way.
     bool is_constant = e->type->kind == RF_C_LONG_DOUBLE && type->kind == RF_C_DOUBLE;
     e = rf_typed_cast(p, e, rf_qualify(p->arena, type, false));
+    if (type->kind == RF_C_POINTER) e->extents = extents;
+    if (e->kind == RF_EXPR_CAST) e->is_written = true;
     return is_constant ? rf_typed_weak(p, e) : e;
 }
 
 // measure = ("sizeof" | "_Alignof") ("(" type-name ")" | unary)
 static rf_expr *measure(rf_parser *p, const rf_token *at) {
     bool names_type = at_parenthesised_type(p) && !rf_token_is(rf_token_skip(p->token), "{");
-    const rf_ctype *type = names_type ? parenthesised_type(p) : unary(p)->type;
-    return size_value(p, rf_token_is(at, "sizeof")
-                             ? rf_typed_size(p, at, type, 1)
-                             : rf_typed_integer(p, at, RF_C_LONG, rf_alignment(type)));
+    int earlier = statement_count(p);
+    const rf_ctype *type = names_type ? parenthesised_type(p) : rf_parse_type_of(p, unary);
+    rf_expr *e = rf_token_is(at, "sizeof")
+                     ? rf_typed_size(p, at, type, 1)
+                     : rf_typed_integer(p, at, RF_C_LONG, rf_declared_alignment(type));
+    e->extents = take_extents(p, earlier);
+    return size_value(p, e);
 }
 
 static rf_expr *prefixed(rf_parser *p) {
@@ -401,11 +433,16 @@ rf_expr *rf_parse_expression(rf_parser *p) {
     return e;
 }
 
-int64_t rf_parse_integer(rf_parser *p) {
+rf_expr *rf_parse_constant(rf_parser *p) {
     const rf_token *at = p->token;
     rf_expr *e = rf_typed_value(p, conditional(p));
     uint64_t bits;
     if (!rf_ctype_is_integer(e->type) || !rf_constant_bits(e, &bits))
         rf_error_at(at, "a constant integer is needed here");
-    return rf_scalar_to_int(e->type->dtype, bits);
+    return rf_typed_integer(p, at, e->type->kind, (int64_t)bits);
+}
+
+int64_t rf_parse_integer(rf_parser *p) {
+    const rf_expr *e = rf_parse_constant(p);
+    return rf_scalar_to_int(e->type->dtype, e->bits[0]);
 }

@@ -38,7 +38,10 @@ static void member_declarator(rf_parser *p, rf_record *record, rf_specifiers s) 
         return;
     if (rf_has_variable_size(member.type)) rf_error_at(at, "a member's size must be a constant");
     rf_require_storable(at, rf_innermost(member.type));
-    int64_t align = rf_alignment(member.type), asked = rf_parse_attributes(p);
+    int64_t align = rf_declared_alignment(member.type), asked = rf_parse_attributes(p);
+    if (align < rf_alignment(member.type))
+        rf_error_at(at,
+                    "devices have no packed structs; give this member its type's own alignment");
     if (asked < s.align) asked = s.align;
     rf_record_add(p->arena, at, record, member, asked > align && !member.bit_count ? asked : align);
 }
@@ -89,7 +92,51 @@ const rf_ctype *rf_parse_record(rf_parser *p) {
     return type;
 }
 
-// enum = "enum" tag? ("{" name ("=" constant)? ("," name ("=" constant)?)* ","? "}")?
+static int64_t value_of(const rf_expr *constant) {
+    return rf_scalar_to_int(constant->type->dtype, constant->bits[0]);
+}
+
+static rf_expr *successor(rf_parser *p, const rf_token *at, const rf_expr *previous) {
+    if (!previous) return rf_typed_integer(p, at, RF_C_INT, 0);
+    return rf_typed_integer(p, at, rf_is_signed(previous->type->dtype) ? RF_C_LONG : RF_C_ULONG,
+                            (int64_t)((uint64_t)value_of(previous) + 1));
+}
+
+// It is an int if that holds it. Otherwise it keeps the type of its value for now.
+static rf_expr *enumerator(rf_parser *p, const rf_expr *previous) {
+    const rf_token *name = rf_parse_name(p);
+    rf_parse_attributes(p);
+    rf_expr *e = rf_parse_accept(p, "=") ? rf_parse_constant(p) : successor(p, name, previous);
+    int64_t value = value_of(e);
+    if (value == (int)value && (value >= 0 || rf_is_signed(e->type->dtype)))
+        e = rf_typed_integer(p, name, RF_C_INT, value);
+    rf_parse_declare(p, name, (rf_symbol){.constant = e});
+    return e;
+}
+
+// enumerators = name ("=" constant)? ("," name ("=" constant)?)* ","? "}"
+// Gives the enum's type, as GCC and Clang choose it. So have the constants that no int holds.
+static const rf_ctype *enumerators(rf_parser *p) {
+    RF_LIST(rf_expr *) large = {0};
+    bool has_sign = false, is_wide = false;
+    rf_expr *e = NULL;
+    do {
+        e = enumerator(p, e);
+        int64_t value = value_of(e);
+        has_sign |= value < 0 && rf_is_signed(e->type->dtype);
+        if (e->type->kind == RF_C_INT) continue;
+        is_wide |= value != (unsigned)value;
+        RF_PUSH(p->arena, large, e);
+    } while (rf_parse_accept(p, ",") && !rf_parse_at(p, "}"));
+    rf_parse_expect(p, "}");
+    is_wide |= has_sign && large.count;
+    const rf_ctype *type = rf_ctype_of(rf_integer_type(is_wide ? 8 : 4, has_sign));
+    for (int i = 0; i < large.count; i++)
+        *large.at[i] = *rf_typed_integer(p, large.at[i]->token, type->kind, value_of(large.at[i]));
+    return type;
+}
+
+// enum = "enum" tag? ("{" enumerators)?
 const rf_ctype *rf_parse_enum(rf_parser *p) {
     p->token++;
     rf_parse_attributes(p);
@@ -100,22 +147,7 @@ const rf_ctype *rf_parse_enum(rf_parser *p) {
         return type;
     }
     rf_parse_expect(p, "{");
-    int64_t value = -1, least = 0, most = 0;
-    do {
-        const rf_token *name = rf_parse_name(p);
-        rf_parse_attributes(p);
-        value = rf_parse_accept(p, "=") ? rf_parse_integer(p) : (int64_t)((uint64_t)value + 1);
-        rf_ckind kind = value == (int)value        ? RF_C_INT
-                        : value == (unsigned)value ? RF_C_UINT
-                                                   : RF_C_LONG;
-        rf_parse_declare(p, name, (rf_symbol){.constant = rf_typed_integer(p, name, kind, value)});
-        if (value < least) least = value;
-        if (value > most) most = value;
-    } while (rf_parse_accept(p, ",") && !rf_parse_at(p, "}"));
-    rf_parse_expect(p, "}");
-    // As GCC and Clang choose.
-    bool is_wide = least < INT_MIN || most > (least < 0 ? INT_MAX : UINT_MAX);
-    const rf_ctype *type = rf_ctype_of(rf_integer_type(is_wide ? 8 : 4, least < 0));
+    const rf_ctype *type = enumerators(p);
     declare_tag(p, tag, type);
     return type;
 }

@@ -205,10 +205,10 @@ static void simple_statement(rf_parser *p) {
         rf_parse_declaration(p);
         return;
     }
-    rf_stmt *s = new_statement(p, RF_STMT_EXPRESSION, p->block);
+    rf_stmt *s = rf_parse_new_statement(p, RF_STMT_EXPRESSION);
     s->value = rf_typed_value(p, rf_parse_expression(p));
     rf_parse_expect(p, ";");
-    RF_PUSH(p->arena, p->block->items, finish(p, s)); // After any extents that it declares.
+    finish(p, s);
 }
 
 // for = "for" "(" simple expression? ";" expression? ")" statement

@@ -98,8 +98,8 @@ bool rf_parse_starts_type(const rf_parser *p, const rf_token *token) {
 static int64_t alignment(rf_parser *p) {
     if (!rf_parse_accept(p, "(")) return DEFAULT_ALIGNMENT;
     const rf_token *at = p->token;
-    int64_t align =
-        rf_parse_starts_type(p, at) ? rf_alignment(rf_parse_type_name(p)) : rf_parse_integer(p);
+    int64_t align = rf_parse_starts_type(p, at) ? rf_declared_alignment(rf_parse_type_name(p))
+                                                : rf_parse_integer(p);
     if (align < 0 || align > MAX_ALIGNMENT || (align & (align - 1)))
         rf_error_at(at, "an alignment must be a power of two, up to %d", MAX_ALIGNMENT);
     rf_parse_expect(p, ")");
@@ -137,8 +137,9 @@ int64_t rf_parse_attributes(rf_parser *p) {
 static const rf_ctype *typeof_specifier(rf_parser *p) {
     p->token++;
     rf_parse_expect(p, "(");
-    const rf_ctype *type =
-        rf_parse_starts_type(p, p->token) ? rf_parse_type_name(p) : rf_parse_expression(p)->type;
+    const rf_ctype *type = rf_parse_starts_type(p, p->token)
+                               ? rf_parse_type_name(p)
+                               : rf_parse_type_of(p, rf_parse_expression);
     rf_parse_expect(p, ")");
     return type;
 }

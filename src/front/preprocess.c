@@ -188,10 +188,17 @@ static bool is_system_header(const char *name) {
         "math.h setjmp.h signal.h stdalign.h stdarg.h stdatomic.h stdbool.h stddef.h stdint.h "
         "stdio.h stdlib.h stdnoreturn.h string.h tgmath.h threads.h time.h uchar.h wchar.h "
         "wctype.h "
-        "getopt.h malloc.h pthread.h strings.h unistd.h sys/param.h sys/resource.h sys/stat.h "
+        "endian.h getopt.h malloc.h pthread.h strings.h unistd.h sys/param.h sys/resource.h "
+        "sys/stat.h "
         "sys/time.h sys/types.h mpi.h omp.h openacc.h rafter.h rafter/kernel.h";
-    return rf_token_among(
-        &(rf_token){.kind = RF_TOKEN_WORD, .text = name, .length = (int)strlen(name)}, names);
+    return rf_word_among(name, names);
+}
+
+// One that is no part of the C library may include any that is.
+static rf_headers headers_behind(const char *name) {
+    bool is_foreign =
+        !is_system_header(name) || rf_word_among(name, "mpi.h rafter.h rafter/kernel.h");
+    return is_foreign ? RF_ALL_HEADERS : rf_predefined_header(name);
 }
 
 // The path of a file that another names, or NULL if there is none.
@@ -227,7 +234,7 @@ static void include(preprocessor *pp, const rf_token *at, rf_run line) {
     if (++pp->depth > RF_MAX_NESTING)
         rf_error_at(at, "includes nest deeper than the limit of %d; does a file include itself?",
                     RF_MAX_NESTING);
-    pp->macros.has_headers |= !path;
+    if (!path) pp->macros.headers |= headers_behind(name);
     if (path)
         read_file(pp, open_file(pp, path));
     else

@@ -34,7 +34,8 @@ struct rf_storage {
     const rf_ctype *type; // void in memory from malloc, until it is cast.
     int64_t bytes;
     bool is_sealed, is_packed;
-    rf_targets pointees;             // Of all the pointers in it.
+    bool mixes_pointers; // A member that is a pointer is also seen as another type of pointer.
+    rf_targets pointees; // Of all the pointers in it.
     const rf_func *pointees_read_in; // The latest attempt that relied on them.
     char *images[3];                 // Of a constant: its numbers, and the halves of its pointers.
     const rf_func *owner;            // Of the objects.

@@ -99,6 +99,10 @@ bool rf_token_among(const rf_token *token, const char *words) {
     return false;
 }
 
+bool rf_word_among(const char *word, const char *words) {
+    return rf_token_among(&(rf_token){.text = word, .length = (int)strlen(word)}, words);
+}
+
 const rf_token *rf_token_skip(const rf_token *token) {
     const rf_token *first = token;
     int depth = 0;

@@ -57,6 +57,7 @@ static inline bool rf_tokens_match(const rf_token *a, const rf_token *b) {
 
 // Whether it is among words that are separated by single spaces.
 bool rf_token_among(const rf_token *token, const char *words);
+bool rf_word_among(const char *word, const char *words);
 
 // The token after this one or, if this opens a bracket, after the one that closes it.
 const rf_token *rf_token_skip(const rf_token *token);

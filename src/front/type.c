@@ -65,6 +65,11 @@ int64_t rf_alignment(const rf_ctype *type) {
     return rf_ctype_is_scalar(type) ? rf_size_in_bytes(type) / rf_part_count(type->dtype) : 1;
 }
 
+int64_t rf_declared_alignment(const rf_ctype *type) {
+    while (type->kind == RF_C_ARRAY && !type->asked_align) type = type->base;
+    return type->asked_align ? type->asked_align : rf_alignment(type);
+}
+
 const rf_ctype *rf_innermost(const rf_ctype *type) {
     while (type->kind == RF_C_ARRAY) type = type->base;
     return type;

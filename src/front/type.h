@@ -68,6 +68,7 @@ struct rf_ctype {
     const rf_ctype *base; // What is pointed to, the element, or the result.
     int64_t count;        // Of an array's elements, or RF_UNKNOWN_COUNT.
     rf_variable *extent;  // Holds the count of a variable-length array.
+    int64_t asked_align;  // By a typedef, or 0.
     rf_record *record;
     rf_signature *signature;
 };
@@ -92,7 +93,8 @@ void rf_record_align(rf_record *record, int64_t align);
 const rf_member *rf_record_find(const rf_record *record, const rf_token *name);
 
 int64_t rf_size_in_bytes(const rf_ctype *type); // 0 if incomplete or variable.
-int64_t rf_alignment(const rf_ctype *type);
+int64_t rf_alignment(const rf_ctype *type);     // Its own, which is the unit of pointers to it.
+int64_t rf_declared_alignment(const rf_ctype *type); // A typedef may ask for another.
 void rf_require_storable(const rf_token *at, const rf_ctype *type);
 bool rf_is_long_double(const rf_ctype *type);
 bool rf_has_overlaps(const rf_ctype *type);

@@ -41,6 +41,14 @@ rf_expr *rf_typed_string(rf_parser *p, const rf_token *at, const rf_ctype *unit,
     return rf_typed_variable(p, at, variable);
 }
 
+// The type that a bit-field's value is promoted to, or NULL if it is none or keeps its own.
+static const rf_ctype *promoted_field(const rf_expr *e) {
+    const rf_member *member = (e->kind == RF_EXPR_ASSIGN ? e->a : e)->member;
+    if (!member || !member->bit_count || member->bit_count > 32) return NULL;
+    bool fits_int = member->bit_count < 32 || rf_is_signed(e->type->dtype);
+    return rf_basic_type(fits_int ? RF_C_INT : RF_C_UINT);
+}
+
 rf_expr *rf_typed_value(rf_parser *p, rf_expr *e) {
     if (e->kind == RF_EXPR_FUNCTION)
         rf_error_at(e->token, "devices have no function pointers; call the function by its name, "
@@ -48,8 +56,8 @@ rf_expr *rf_typed_value(rf_parser *p, rf_expr *e) {
     if (e->type->kind == RF_C_ARRAY)
         return rf_typed_node(p, RF_EXPR_ADDRESS, e->token,
                              rf_pointer_type(p->arena, e->token, e->type->base), e, NULL);
-    if (e->member && e->member->bit_count && e->member->bit_count < 32)
-        return rf_typed_node(p, RF_EXPR_CAST, e->token, rf_basic_type(RF_C_INT), e, NULL);
+    if (promoted_field(e))
+        return rf_typed_node(p, RF_EXPR_CAST, e->token, promoted_field(e), e, NULL);
     if (e->type->record) rf_require_storable(e->token, e->type);
     return e;
 }

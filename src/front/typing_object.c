@@ -124,6 +124,7 @@ rf_expr *rf_typed_assign(rf_parser *p, const rf_token *at, rf_expr *a, rf_expr *
 
 rf_expr *rf_typed_update(rf_parser *p, const rf_token *at, rf_op op, rf_expr *a, rf_expr *b) {
     require_object(at, a, true);
+    if (a->type->dtype) b = rf_typed_number(p, b);
     rf_expr *previous = rf_typed_node(p, RF_EXPR_PREVIOUS, a->token, a->type, NULL, NULL);
     previous->member = a->member;
     rf_expr *e = rf_typed_assign(p, at, a, rf_typed_binary(p, at, op, previous, b));

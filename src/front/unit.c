@@ -253,8 +253,23 @@ static rf_function *borrowed(const rf_module *module, const rf_unit *own, const 
                 params.data, rf_dtype_name(module->elem));
 }
 
+static rf_unit *includer_of(const rf_module *module) {
+    return module->file ? module->unit->includer : module->unit;
+}
+
+bool rf_module_exports(const rf_module *module, const char *name, size_t length) {
+    rf_unit *own = includer_of(module);
+    for (int i = 0; i <= own->files.count; i++) {
+        const rf_module *other =
+            module_of(i == own->files.count ? own : own->files.at[i], module->elem);
+        const rf_function *function = defined_in(other, name, length);
+        if (function && !function->is_internal) return true;
+    }
+    return false;
+}
+
 rf_function *rf_module_link(const rf_module *module, const char *name, size_t length) {
-    rf_unit *own = module->file ? module->unit->includer : module->unit;
+    rf_unit *own = includer_of(module);
     for (int i = own->files.count; i >= 0; i--) {
         const rf_module *other =
             rf_unit_read(i == own->files.count ? own : own->files.at[i], module->elem);

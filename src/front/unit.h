@@ -27,6 +27,7 @@ struct rf_module {
     bool is_shipped;
     const rf_token *file;    // All its tokens, if it is an included file.
     const rf_token *packing; // The `#pragma pack` that is in force.
+    RF_LIST(const rf_token *) pushed_packings;
     rf_names scope;
     rf_dict failures;    // By name: why a declaration that mentions it could not be read.
     rf_dict fixed;       // By variable: what rf_is_state has found.
@@ -41,6 +42,8 @@ uint64_t rf_unit_version(const rf_unit *unit);         // Changes whenever a nam
 // The function that is defined under that name in the module's RF_CODE or, failing that, in the
 // latest of the files included with it; or NULL. One file does not see another's static functions.
 rf_function *rf_module_link(const rf_module *module, const char *name, size_t length);
+// Whether an included file or RF_CODE defines such a function for all the others to call.
+bool rf_module_exports(const rf_module *module, const char *name, size_t length);
 rf_function *rf_unit_function(rf_unit *unit, const char *name, rf_dtype elem); // Or an error.
 
 // Gives the error of any declaration that mentions the name and could not be read.

@@ -31,6 +31,7 @@ static void open_expression(rf_arena *arena, rf_nodes *nodes, const rf_expr *e) 
     add_expression(arena, nodes, e->a);
     add_expression(arena, nodes, e->b);
     add_expression(arena, nodes, e->c);
+    add_statement(arena, nodes, e->extents);
     if (e->kind == RF_EXPR_COMPOUND) add_initializer(arena, nodes, e->variable);
     if (e->kind == RF_EXPR_STATEMENTS) add_statement(arena, nodes, e->body);
     if (e->kind == RF_EXPR_CALL || e->kind == RF_EXPR_INTRINSIC)
@@ -57,6 +58,22 @@ rf_nodes rf_nodes_of(rf_arena *arena, const rf_expr *e) { return gather(arena, N
 const rf_expr *rf_uncast(const rf_expr *e) {
     while (e->kind == RF_EXPR_CAST) e = e->a;
     return e;
+}
+
+static bool is_written_to_narrow(const rf_expr *cast) {
+    rf_dtype from = cast->a->type->dtype, to = cast->type->dtype;
+    return cast->is_written && from && to && rf_promote(from, to) != to;
+}
+
+// Stops at a cast that is there to change the value, unless it is to `harmless`.
+static const rf_expr *unconverted(const rf_expr *e, rf_dtype harmless) {
+    while (e->kind == RF_EXPR_CAST && (!is_written_to_narrow(e) || e->type->dtype == harmless))
+        e = e->a;
+    return e;
+}
+
+const rf_expr *rf_stored_value(const rf_expr *assignment) {
+    return unconverted(assignment->b, assignment->type->dtype);
 }
 
 const rf_variable *rf_root_of(const rf_expr *e) {
@@ -112,7 +129,7 @@ static bool same(const rf_expr *a, const rf_expr *b, int depth) {
 }
 
 bool rf_same_expression(const rf_expr *a, const rf_expr *b) {
-    return same(rf_uncast(a), rf_uncast(b), 0);
+    return same(unconverted(a, 0), unconverted(b, 0), 0);
 }
 
 const rf_stmt *rf_sole_statement(const rf_stmt *s) {
@@ -122,7 +139,7 @@ const rf_stmt *rf_sole_statement(const rf_stmt *s) {
 
 bool rf_find_step(const rf_expr *e, rf_advance *out) {
     if (e->kind != RF_EXPR_ASSIGN || !e->b) return false;
-    const rf_expr *value = rf_uncast(e->b);
+    const rf_expr *value = rf_stored_value(e);
     bool advances = value->kind == RF_EXPR_ADVANCE;
     if (!advances && (value->kind != RF_EXPR_OPERATION || !value->b || value->c ||
                       rf_ops[value->op].takes == RF_CLASS_COMPARED))

@@ -24,6 +24,8 @@ typedef struct {
 rf_uses rf_uses_of(const rf_nodes *nodes, const rf_variable *variable);
 
 const rf_expr *rf_uncast(const rf_expr *e);
+// What an assignment stores, under the casts that do no more than storing it would.
+const rf_expr *rf_stored_value(const rf_expr *assignment);
 const rf_variable *rf_root_of(const rf_expr *e); // `a` in a[i].x or *(a + 1); may be NULL.
 bool rf_same_expression(const rf_expr *a, const rf_expr *b); // And it has no effect.
 const rf_stmt *rf_sole_statement(const rf_stmt *s);          // Under blocks with one item.

@@ -271,6 +271,37 @@ TEST(what_depends_on_arguments_fails_when_it_runs) {
     }
 }
 
+TEST(a_defined_function_comes_before_a_built_in_one) {
+    RF_SCOPE;
+    include("ceiling.c", "int cdiv(int a, int b) { return (a + b - 1) / b; }");
+    include("thirds.c", "int cdiv(int, int); double thirds(int n) { return cdiv(n, 3); }");
+    assert_gives(3, thirds, 7);
+}
+
+TEST(packing_nests) {
+    RF_SCOPE;
+    include(
+        "packed.c",
+        "#pragma pack(push, 1)\n#pragma pack(push, 2)\n#pragma pack(pop)\n"
+        "struct tight { char c; int i; };\n#pragma pack(pop)\nstruct plain { char c; int i; };\n"
+        "int tight(int n) { return sizeof(struct tight); }"
+        "int plain(int n) { return sizeof(struct plain); }");
+    assert_gives(8, plain, 0);
+    assert_refused(RF_CALL(tight, 0), RF_ERR_COMPILE, "no packed structs");
+}
+
+TEST(a_critical_section_keeps_its_casts) {
+    RF_SCOPE;
+    include(
+        "casts.c",
+        "#define EACH _Pragma(\"omp parallel for\") for (int i = 0; i < n; i++) _Pragma(\"omp "
+        "critical\")\n"
+        "double sum(int n) { double x = 0; EACH x = (int)(x + 1.5); return x; }"
+        "double most(int n) { double x = 0; EACH if (i + 0.5 > x) x = (int)(i + 0.5); return x; }");
+    assert_gives(3, sum, 3);
+    assert_gives(2, most, 3);
+}
+
 int main(void) {
     rf_on_error(count_failure, &failures);
     const struct CMUnitTest tests[] = {
@@ -285,6 +316,9 @@ int main(void) {
         cmocka_unit_test(system_headers_are_known_by_name),
         cmocka_unit_test(places_are_where_macros_are_used),
         cmocka_unit_test(refusals_name_the_cause),
-        cmocka_unit_test(what_depends_on_arguments_fails_when_it_runs)};
+        cmocka_unit_test(what_depends_on_arguments_fails_when_it_runs),
+        cmocka_unit_test(a_defined_function_comes_before_a_built_in_one),
+        cmocka_unit_test(packing_nests),
+        cmocka_unit_test(a_critical_section_keeps_its_casts)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

@@ -226,11 +226,85 @@ RF_CODE(
 
 TEST(tables_agree) { AGREES(tables); }
 
+// clang-format off
+RF_CODE(
+    double promoted_fields(int n, double x) {
+        struct { unsigned small : 5; unsigned long whole : 32; } f = {1, 0xffffffff};
+        int assigned = (f.small = n) - 7 < 0, stepped = ++f.small - 9 < 0;
+        return assigned + 2 * stepped + 4.0 * (f.whole + n);
+    }
+    enum { HUGE_ONE = 0xfffffffffffffff0, HUGE_NEXT };
+    enum { WIDE = 1L << 40 };
+    enum { NEGATIVE = -1, HIGH = 0x80000000, HIGHER };
+    double large_constants(int n, double x) {
+        return (HUGE_NEXT >> 60) + 16 * (WIDE > -n) + 32 * (HIGHER > -n) + 64 * (NEGATIVE < n);
+    }
+    typedef struct { float x, y, z; } spaced __attribute__((aligned(16)));
+    typedef __attribute__((aligned(8))) short loose;
+    struct holder { char tag; loose s; char more; spaced at; };
+    extern const int declared_longer[5];
+    const int declared_longer[] = {1, 2};
+    double layouts(int n, double x) {
+        struct holder h = {1, n, 2, {x, n, 3}};
+        return offsetof(struct holder, s) + 16 * offsetof(struct holder, at) + 512 * sizeof h +
+               _Alignof(spaced) + h.s + h.at.y + declared_longer[n % 5] + sizeof declared_longer;
+    }
+    static int bump(int *p) { *p += 10; return 1; }
+    double call_before_update(int n, double x) {
+        int a[2] = {n, n};
+        n += bump(&n);
+        a[n & 1] *= 2 + bump(&a[n & 1]);
+        return n + 100 * a[0] + 10000 * a[1];
+    }
+    static double element(int n, const double *p) { return ((const double (*)[n])p)[1][1]; }
+    double extents_in_expressions(int n, double x) {
+        double a[20], sum = 0;
+        for (int i = 0; i < 20; i++) a[i] = i * x;
+        n++;
+        if (sizeof(int[n]) > 20) sum += element(n, a);
+        for (int i = 1; sizeof(char[i]) < n; i++) sum += (n & 1 ? (double (*)[i])a : 0) != 0;
+        __typeof__((double (*)[n])a) rows = (void *)a;
+        sum += rows[1][0] + sizeof *(char (*)[n])a + (double (*)[n]){(void *)a}[1][2];
+        return sum + (n *= 2, sizeof(int[n]));
+    }
+    double moves_over_members(int n, double x) {
+        struct { int a; struct { float b; short c[2]; }; double d; } s = {n, {2, {3, 4}}, x}, t = s;
+        memset(&s.a, 0, 10);
+        memcpy(t.c, s.c, 2 * sizeof(short));
+        t.d = n;
+        memcpy(&s.b, &t.b, 16);
+        return s.a + s.b + 10 * s.c[0] + 100 * s.c[1] + 1000 * s.d;
+    }
+    static void point_at(void **pointer, void *target) { *pointer = target; }
+    double pointers_seen_as_others(int n, double x) {
+        float a[20], *plain;
+        for (int i = 0; i < 20; i++) a[i] = i;
+        struct { int count; float *at; } list, copy;
+        union { float *number; char *byte; } either = {a + n};
+        point_at((void **)&plain, a + n);
+        point_at((void **)&list.at, a + 1);
+        list.count = 0, copy = list;
+        either.byte += 8;
+        return *plain + 20 * copy.at[n] + 400 * *either.number;
+    }
+)
+// clang-format on
+
+TEST(corners_agree) {
+    AGREES(promoted_fields);
+    AGREES(large_constants);
+    AGREES(layouts);
+    AGREES(call_before_update);
+    AGREES(extents_in_expressions);
+    AGREES(moves_over_members);
+    AGREES(pointers_seen_as_others);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arrays_agree),   cmocka_unit_test(structs_agree),
         cmocka_unit_test(pointers_agree), cmocka_unit_test(overlays_agree),
-        cmocka_unit_test(tables_agree),
+        cmocka_unit_test(tables_agree),   cmocka_unit_test(corners_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

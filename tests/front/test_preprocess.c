@@ -159,10 +159,28 @@ TEST(limits_are_errors) {
     expect_error("deep.c", RF_ERR_COMPILE, "limit of 256");
 }
 
+TEST(conditions_see_the_machine_and_only_the_included_headers) {
+    agrees_with_host(written("machine.c",
+                             "#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__\nbig\n#endif\n"
+                             "__SIZEOF_POINTER__ __SIZEOF_LONG__ __CHAR_BIT__"));
+    reading r = {.path = written(
+                     "headers.c",
+                     "#include <stdio.h>\n#include <stdint.h>\n#include <endian.h>\n"
+                     "#if defined INFINITY || defined INT_MAX || !defined NULL\n#error\n#endif\n"
+                     "#if UINTPTR_MAX <= 0xffffffff || BYTE_ORDER == BIG_ENDIAN\n#error\n#endif\n"
+                     "#include <unknown.h>\n#ifndef INFINITY\n#error\n#endif\n")};
+    assert_int_equal(preprocess(&r), RF_OK);
+    rf_arena_free(&r.kept);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_hard_cases_agree),        cmocka_unit_test(windows_text_agrees),
-        cmocka_unit_test(a_return_alone_ends_a_line),  cmocka_unit_test(random_macros_agree),
-        cmocka_unit_test(faults_are_named_and_placed), cmocka_unit_test(limits_are_errors)};
+        cmocka_unit_test(the_hard_cases_agree),
+        cmocka_unit_test(windows_text_agrees),
+        cmocka_unit_test(a_return_alone_ends_a_line),
+        cmocka_unit_test(random_macros_agree),
+        cmocka_unit_test(faults_are_named_and_placed),
+        cmocka_unit_test(limits_are_errors),
+        cmocka_unit_test(conditions_see_the_machine_and_only_the_included_headers)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }
