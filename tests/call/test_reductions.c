@@ -52,6 +52,21 @@ RF_CODE(
         out[5] = lowest, out[6] = highest, out[7] = single, out[8] = chosen;
     }
 
+    // C compares an int as unsigned if the other operand is, and the two zeros are equal.
+    void converted(int n, const int x[n], double out[KINDS]) {
+        int longest = 0, shortest = -1;
+        unsigned signed_most = 0;
+        double zero = 1;
+        RF_PARALLEL for (int i = 0; i < n; i++) {
+            size_t length = (size_t)(x[i] + 20);
+            longest = (int)(length > (size_t)longest ? length : (size_t)longest);
+            shortest = (int)(length < (size_t)shortest ? length : (size_t)shortest);
+            signed_most = (unsigned)(x[i] > (int)signed_most ? x[i] : (int)signed_most);
+            if (x[i] > 0) zero = -0.0;
+        }
+        out[0] = longest, out[1] = shortest, out[2] = signed_most, out[3] = zero;
+    }
+
     void logical(int n, const int x[n], double out[KINDS]) {
         unsigned ors = 64, ands = ~0u, xors = 5;
         int all_small = 1, all_positive = 1, any_nine = 0, any_ten = 0, seen = 3, unseen = 3;
@@ -177,6 +192,7 @@ RF_CODE(
 
 TEST(sums_and_products) { assert_matches_host(arithmetic); }
 TEST(minima_and_maxima) { assert_matches_host(extremes); }
+TEST(converted_accumulators) { assert_matches_host(converted); }
 TEST(bitwise_and_logical_forms) { assert_matches_host(logical); }
 TEST(fixed_elements) { assert_matches_host(elements); }
 
@@ -226,6 +242,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sums_and_products),
         cmocka_unit_test(minima_and_maxima),
+        cmocka_unit_test(converted_accumulators),
         cmocka_unit_test(bitwise_and_logical_forms),
         cmocka_unit_test(fixed_elements),
         cmocka_unit_test(complex_sums),

@@ -39,6 +39,7 @@ typedef struct {
     } kind;
     rf_op op; // Combines the trips' shares.
     rf_dtype type;
+    rf_dtype ordered_as; // For MIN or MAX: C may compare an int as unsigned.
     uint64_t constant;
 } rf_accumulation;
 

@@ -44,8 +44,20 @@ static bool is_number(const rf_instr *value, uint64_t bits) {
     return rf_ir_is_const(value) && value->bits == bits;
 }
 
+// The type of the accumulator's size whose order its values have once they are converted.
+static rf_dtype order_in(rf_dtype converted, rf_dtype own) {
+    if (!rf_is_integer(own) || !rf_is_integer(converted)) return own;
+    bool keeps_order = rf_is_signed(converted) && rf_dtype_size(converted) > rf_dtype_size(own);
+    return keeps_order ? own : rf_integer_type(rf_dtype_size(own), rf_is_signed(converted));
+}
+
 static role changed_by(follower *f, rf_op op, rf_dtype type) {
-    if (f->found.kind && (f->found.kind != RF_BY_OPERATION || f->found.op != op)) return fail(f);
+    rf_dtype own = f->found.type,
+             order = op == RF_OP_MIN || op == RF_OP_MAX ? order_in(type, own) : own;
+    bool differs =
+        f->found.kind != RF_BY_OPERATION || f->found.op != op || f->found.ordered_as != order;
+    if (f->found.kind && differs) return fail(f);
+    f->found.ordered_as = order;
     f->found.kind = RF_BY_OPERATION;
     f->found.op = op;
     f->is_bitwise |= type != RF_BOOL;
@@ -57,7 +69,8 @@ static role set_to(follower *f, const rf_instr *constant) {
         return changed_by(f, constant->bits ? RF_OP_OR : RF_OP_AND, RF_BOOL);
     bool differs = f->found.kind != RF_BY_CONSTANT || f->found.constant != constant->bits;
     if (constant->type != f->found.type || (f->found.kind && differs)) return fail(f);
-    f->found = (rf_accumulation){RF_BY_CONSTANT, RF_OP_OR, constant->type, constant->bits};
+    f->found = (rf_accumulation){
+        .kind = RF_BY_CONSTANT, .op = RF_OP_OR, .type = constant->type, .constant = constant->bits};
     return (role){.kind = RUNNING};
 }
 
@@ -248,13 +261,14 @@ bool rf_recognise_reduction(rf_arena *arena, const rf_func *trip, int param, int
 }
 
 uint64_t rf_accumulation_start(const rf_accumulation *a) {
-    if (a->kind == RF_BY_CONSTANT) return rf_scalar_from_int(a->type, a->constant == 0);
+    if (a->kind == RF_BY_CONSTANT)
+        return rf_scalar_from_int(a->type, rf_scalar_to_double(a->type, a->constant) == 0);
     if (a->kind == RF_BY_LOGIC) return rf_scalar_from_int(a->type, a->op == RF_OP_AND);
     switch (a->op) {
     case RF_OP_MUL: return rf_scalar_from_int(a->type, 1);
     case RF_OP_AND: return rf_scalar_from_int(a->type, -1);
-    case RF_OP_MIN: return rf_scalar_from_double(a->type, INFINITY);
-    case RF_OP_MAX: return rf_scalar_from_double(a->type, -INFINITY);
+    case RF_OP_MIN: return rf_scalar_from_double(a->ordered_as, INFINITY);
+    case RF_OP_MAX: return rf_scalar_from_double(a->ordered_as, -INFINITY);
     case RF_OP_FMIN:
     case RF_OP_FMAX: return rf_scalar_from_double(a->type, NAN);
     default: return 0;
@@ -268,7 +282,7 @@ static rf_instr *widen(rf_builder *b, rf_instr *x) {
 
 rf_instr *rf_share_of(rf_builder *b, const rf_accumulation *a, rf_instr *made) {
     if (a->kind == RF_BY_LOGIC) return rf_ir_cast(b, made, RF_BOOL);
-    if (a->kind != RF_BY_CONSTANT) return widen(b, made);
+    if (a->kind != RF_BY_CONSTANT) return widen(b, rf_ir_cast(b, made, a->ordered_as));
     rf_instr *start = rf_ir_const(b, a->type, rf_accumulation_start(a));
     return rf_ir_op(b, NE, widen(b, made), widen(b, start));
 }
