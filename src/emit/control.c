@@ -22,10 +22,6 @@ typedef struct scope {
 
 static void print_region(rf_printer *p, const rf_region *region, scope *s);
 
-static rf_instr *const *carried_by(const rf_instr *loop) {
-    return loop->body[0]->params.at + (loop->op == RF_OP_FOR);
-}
-
 static void declare(rf_printer *p, const rf_instr *value, const rf_instr *initial) {
     rf_held held = p->values[value->id] = rf_new_held(p, value->type, value->lanes);
     for (int k = 0; k < held.count; k++) {
@@ -111,7 +107,7 @@ static void print_jump(rf_printer *p, const rf_instr *jump, scope *s) {
     }
     assert(s); // The target encloses it.
     bool leaves = jump->op == RF_OP_EXIT;
-    assign(p, leaves ? target->results : carried_by(target), jump);
+    assign(p, leaves ? target->results : rf_carried_by(target).params, jump);
     if (s->construct == target && leaves != rf_is_loop(target)) return; // The brace goes there.
     if (stops_break(p, target) && !last_obstacle(p, jump)) {
         rf_print_line(p, leaves ? "break;" : "continue;");
@@ -145,7 +141,7 @@ static void print_for_head(rf_printer *p, const rf_instr *loop) {
 static void print_loop(rf_printer *p, const rf_instr *loop, scope *s) {
     int bounds = loop->op == RF_OP_FOR ? RF_FOR_BOUNDS : 0;
     for (int i = bounds; i < loop->arg_count; i++) {
-        const rf_instr *carried = carried_by(loop)[i - bounds];
+        const rf_instr *carried = rf_carried_by(loop).params[i - bounds];
         declare(p, carried, loop->args[i]);
         if (bounds) p->values[loop->results[i - bounds]->id] = p->values[carried->id];
     }

@@ -131,6 +131,12 @@ bool rf_copy_narrowed(rf_copier *c, const rf_instr *instr, const bool *kept) {
     return true;
 }
 
+void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *), void *context) {
+    visit(instr, context);
+    for (int side = 0; side < 2 && instr->body[side]; side++)
+        rf_ir_walk(instr->body[side], visit, context);
+}
+
 bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const void *),
                   const void *context) {
     if (test(instr, context)) return true;

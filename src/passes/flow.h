@@ -44,6 +44,8 @@ static inline bool rf_precedes(const rf_instr *value, const rf_instr *construct)
     return rf_ir_is_const(value) || value->id < construct->id;
 }
 
+// As rf_ir_walk, on the instruction and all inside it.
+void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *), void *context);
 // Whether the instruction, or any inside it, passes the test.
 bool rf_holds_any(const rf_instr *instr, bool (*test)(const rf_instr *, const void *),
                   const void *context);

@@ -111,22 +111,12 @@ const rf_func *rf_speculate(rf_arena *arena, const rf_func *kernel, bool on_cpu)
 
 // ---- Loops that only compute, which one thread can run again by itself
 
-typedef struct {
-    const rf_instr *loop;
-    bool escapes;
-} confinement;
-
-static void note_escape(const rf_instr *instr, void *context) {
-    confinement *s = context;
-    s->escapes |= rf_ops[instr->op].effect == RF_WRITES ||
-                  (rf_ops[instr->op].effect == RF_JUMPS &&
-                   (!instr->target || instr->target->id < s->loop->id));
+static bool is_seen_outside(const rf_instr *instr, const void *loop) {
+    return rf_ops[instr->op].effect == RF_WRITES || rf_is_jump_out_of(instr, loop);
 }
 
 static bool can_run_again(survey *s, const rf_instr *loop) {
-    confinement c = {loop, false};
-    rf_ir_walk(loop->body[0], note_escape, &c);
-    if (c.escapes) return false;
+    if (rf_holds_any(loop, is_seen_outside, loop)) return false;
     do {
         s->changed = false;
         rf_ir_walk(loop->body[0], look_at, s);

@@ -136,15 +136,9 @@ static void add_cost(const rf_instr *instr, void *sum) {
     ((cost *)sum)->needs_lane |= instr->object || rf_is_loop(instr);
 }
 
-static void visit_whole(const rf_instr *instr, void (*visit)(const rf_instr *, void *),
-                        void *context) {
-    visit(instr, context);
-    for (int i = 0; i < 2 && instr->body[i]; i++) rf_ir_walk(instr->body[i], visit, context);
-}
-
 static cost cost_of(const rf_instr *instr) {
     cost sum = {0};
-    visit_whole(instr, add_cost, &sum);
+    rf_walk_instr(instr, add_cost, &sum);
     return sum;
 }
 
@@ -168,7 +162,7 @@ static void run_masked(widener *w, const rf_region *region) {
             if (!block) {
                 reached = new_slot_set(w);
                 for (const rf_instr *rest = instr; rest; rest = rest->next)
-                    visit_whole(rest, add_target, &reached);
+                    rf_walk_instr(rest, add_target, &reached);
                 block = rf_ir_block(w->b);
             }
             exit_if_none(w, w->active, block, reached);

@@ -6,12 +6,6 @@
 
 enum { DEEPEST_COMPARISON = 16 };
 
-void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *), void *context) {
-    visit(instr, context);
-    for (int side = 0; side < 2 && instr->body[side]; side++)
-        rf_ir_walk(instr->body[side], visit, context);
-}
-
 void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *instr) {
     for (int i = 0; i < list->count; i++)
         if (list->at[i] == instr) return;

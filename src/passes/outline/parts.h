@@ -6,7 +6,6 @@
 
 // ---- facts.c
 
-void rf_walk_instr(const rf_instr *instr, void (*visit)(const rf_instr *, void *), void *context);
 void rf_list_add_once(rf_arena *arena, rf_instr_list *list, const rf_instr *instr);
 
 const rf_instr *rf_unwiden(const rf_instr *value);        // Without the casts that keep its order.

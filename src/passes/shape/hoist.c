@@ -2,15 +2,10 @@
 // gather or a masked load for something that must stay where it is.
 #include "passes/shape/frame.h"
 
-typedef struct {
-    const rf_instr *loop;
-    bool leaves;
-} jump_search;
-
-static void find_jump_out(const rf_instr *instr, void *context) {
-    jump_search *s = context;
-    s->leaves |= rf_ops[instr->op].effect == RF_JUMPS &&
-                 (!instr->target || instr->target->id <= s->loop->id);
+static bool ends_trip(const rf_instr *instr, const void *context) {
+    const rf_instr *loop = context;
+    return rf_ops[instr->op].effect == RF_JUMPS &&
+           (!instr->target || instr->target->id <= loop->id);
 }
 
 static bool is_invariant(const bool *hoisted, const rf_instr *instr, const rf_instr *loop) {
@@ -26,9 +21,8 @@ static bool hoist(rf_copier *c, const rf_instr *loop) {
     bool *hoisted = c->context;
     if (loop->op != RF_OP_FOR) return hoisted[loop->id];
     rf_instr **bounds = rf_copied_args(c, loop);
-    jump_search s = {loop, false};
-    for (const rf_instr *instr = loop->body[0]->first; instr && !s.leaves; instr = instr->next) {
-        for (int i = 0; i < 2 && instr->body[i]; i++) rf_ir_walk(instr->body[i], find_jump_out, &s);
+    RF_EACH_INSTR (instr, loop->body[0]) {
+        if (rf_holds_any(instr, ends_trip, loop)) break;
         if (!(hoisted[instr->id] = is_invariant(hoisted, instr, loop))) continue;
         if (instr->op == RF_OP_LOAD)
             c->values[instr->id] =
