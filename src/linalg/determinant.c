@@ -20,13 +20,16 @@ static rf_slogdet_result in_logarithms(rf_array pivots) {
     return (rf_slogdet_result){rf_prod(rf_sign(pivots), -1), rf_sum(rf_log(rf_abs(pivots)), -1)};
 }
 
-// The plain product is the more accurate, unless it left the type's range on the way. Adding 0
+// The plain product is the more accurate, unless it overflowed on the way, or lost digits among the
+// subnormals. Then its logarithm is further from the sum of theirs than rounding explains. Adding 0
 // drops the sign of a zero.
 static rf_array determinant_of(rf_factored f) {
     rf_array pivots = signed_pivots(f), product = rf_prod(pivots, -1);
     rf_slogdet_result parts = in_logarithms(pivots);
-    rf_array in_range = rf_logical_and(rf_isfinite(product), rf_not_equal(product, 0));
-    return rf_where(in_range, product, rf_add(rf_mul(parts.sign, rf_exp(parts.log_abs)), 0));
+    rf_array roundings = rf_sum(rf_add(rf_abs(rf_log(rf_abs(pivots))), 1), -1);
+    rf_array gap = rf_abs(rf_sub(rf_log(rf_abs(product)), parts.log_abs));
+    rf_array sound = rf_less(gap, rf_mul(roundings, 4 * rf_epsilon_of(f.a)));
+    return rf_where(sound, product, rf_add(rf_mul(parts.sign, rf_exp(parts.log_abs)), 0));
 }
 
 static rf_factored factors_of(const rf_matrix_step *s) {

@@ -133,6 +133,8 @@ class Values(MatrixSuite):
         for name, scale in some(itertools.product(["svd", "eigh"], [1e-30, 1e-3, 1e7, 1e30]), 1):
             self.agrees(name, matrix_for(name, self.rng, "float32", (4, 4)) * np.float32(scale))
         self.close("det", rf.call("det", array(np.diag([1e200, 1e200, 1e-200, -1e-200]))), -1, 1e4)
+        subnormal_on_the_way = array(np.diag([1e-160, 1e-160, 1e160, 1e160]))
+        self.close("det", rf.call("det", subnormal_on_the_way), 1, 1e4)
         a = matrix_for("solve", self.rng, "float64", (4, 4))
         scales = np.array([1e-100, 1, 1e100, 1e-30])
         b = random(self.rng, "float64", (4,))
