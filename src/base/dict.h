@@ -17,8 +17,8 @@ typedef struct {
     size_t count, room;
 } rf_dict;
 
-void *rf_dict_get(const rf_dict *dict, const void *key,
-                  size_t size); // Needs no job. NULL if absent.
+// Needs no job. NULL if absent.
+void *rf_dict_get(const rf_dict *dict, const void *key, size_t size);
 
 // Copies the key. Replaces any value that it had.
 void rf_dict_set(rf_dict *dict, rf_arena *arena, const void *key, size_t size, void *value);

@@ -10,8 +10,8 @@
 enum { MESSAGE_BYTES = 2048, NAME_BYTES = 64 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic pthread_t
-    holder;        // Of the lock. Nested calls are many, and this is the quickest test.
+// Of the lock. Nested calls are many, and this is the quickest test.
+static _Atomic pthread_t holder;
 static int nested; // Calls inside the holder's outermost.
 static pthread_once_t fork_guarded = PTHREAD_ONCE_INIT;
 static void (*error_handler)(rf_status, const char *, void *);

@@ -23,8 +23,8 @@ typedef void rf_surveyor(const rf_component *component, void *context);
 // stream of rf_queue_current, and its `write` and `read` are given only pinned memory. The two
 // waits may be called without the library's lock.
 typedef struct {
-    rf_status (*check)(
-        void); // Fails if the device and its pinned memory are gone, as after a fork.
+    // Fails if the device and its pinned memory are gone, as after a fork.
+    rf_status (*check)(void);
     rf_status (*new_stream)(rf_device *device, void **out);
     rf_status (*new_event)(rf_device *device, bool timed, void **out);
     void (*free_event)(rf_device *device, void *event);
@@ -74,8 +74,9 @@ typedef struct {
 
 typedef struct rf_backend {
     const char *name;
-    bool
-        unpooled; // Each buffer is allocated afresh, with exactly the bytes asked for (at least 1).
+
+    // Each buffer is allocated afresh, with exactly the bytes asked for (at least 1).
+    bool unpooled;
 
     // Its memory has no addresses. So its kernels cannot reach the host's, mapped memory serves
     // only for copies, and none is lent or adopted.

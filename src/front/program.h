@@ -73,8 +73,7 @@ typedef struct {
 //   and a scalar or small array declared in the loop starts each trip as zeros, so that neither
 //   seems to be carried. `omp atomic`, and a declared reduction of an array, on memory are atomics.
 // - A local array of fixed size is a private object wherever it is declared (see per_trip),
-// RF_SHARED
-//   memory is a shared one, and constant tables are constant ones.
+//   RF_SHARED memory is a shared one, and constant tables are constant ones.
 // - An access through a pointer that may point to several objects is a chain of IFs, on integers
 //   that travel as ordinary values, with an access to one object in each arm.
 // - The results are the parts of the number that the function returns; none for any other type.

@@ -86,8 +86,8 @@ static rf_operator replayed(const rf_capture *capture, bool adjoint, rf_replay *
 }
 
 static rf_array solve_again(kept_system *kept, bool adjoint, rf_array b) {
-    RF_ENTER(); // Nested, its waits keep the lock: no other thread may change the record in a
-                // sweep.
+    // Nested, its waits keep the lock: no other thread may change the record in a sweep.
+    RF_ENTER();
     rf_system system = kept->settings;
     rf_replay a, preconditioner;
     bool transposes = adjoint && !system.method->is_hermitian;
