@@ -6,9 +6,12 @@
 
 extern const char rf_source_array_ranks[];
 
-// By the kind of device alone, since it decides the order of a sum.
-bool rf_is_too_long_to_revisit(const rf_device *device, int64_t count) {
-    return count >= (device->target.vector_bytes ? 1 << 22 : (int64_t)device->target.units << 15);
+// By the shape and the kind of device alone, since it decides the order of a sum. A GPU works on
+// all rows at once, so its cache helps only if they all fit.
+bool rf_is_too_long_to_revisit(const rf_device *device, int64_t length, int64_t all) {
+    enum { ON_CPU = 1 << 22, IN_UNIT = 1 << 15 };
+    if (device->target.vector_bytes) return length >= ON_CPU;
+    return length >= IN_UNIT && all >= (int64_t)device->target.units * IN_UNIT;
 }
 
 // Each piece is centred on its own mean, on chip. Since that is rounded, what remains is summed

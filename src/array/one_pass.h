@@ -5,8 +5,9 @@
 
 #include "array/array.h"
 
-// Whether a second pass over so many elements would have to go to memory again.
-bool rf_is_too_long_to_revisit(const rf_device *device, int64_t count);
+// Whether a second pass over rows of that length, with so many elements in all, would have to go
+// to memory again.
+bool rf_is_too_long_to_revisit(const rf_device *device, int64_t length, int64_t all);
 
 // The sum of the squares of each row's deviations from its mean. The rows are real and floating.
 rf_array rf_squared_deviations(rf_array rows);

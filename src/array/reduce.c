@@ -153,11 +153,14 @@ static rf_array mean(const request *r) {
     return rf_cast(average(r, inexact(r), r->in_all), mean_type(r));
 }
 
+static bool wants_one_pass(const request *r) {
+    return !r->across && rf_is_too_long_to_revisit(r->device, r->count, rf_size(r->x));
+}
+
 // The derivative of the pieces would cost more than their one pass saves.
 static bool has_variance_by_pieces(const request *r) {
     rf_node *node;
-    return !r->across && rf_is_too_long_to_revisit(r->device, r->count) &&
-           !rf_is_complex(r->type) && rf_node_of(r->x, &node) == RF_OK &&
+    return wants_one_pass(r) && !rf_is_complex(r->type) && rf_node_of(r->x, &node) == RF_OK &&
            !rf_node_is_traced(node) &&
            r->axes.mask + (r->axes.mask & -r->axes.mask) == 1U << node->shape.rank;
 }
@@ -217,8 +220,7 @@ static rf_array first_place_of(const request *r, rf_array value) {
 
 // On a CPU, comparing 64-bit keys takes longer than a second pass.
 static rf_array place_of_extreme(const request *r, rf_op op) {
-    if (r->across || r->device->target.vector_bytes ||
-        !rf_is_too_long_to_revisit(r->device, r->count) || r->count > UINT32_MAX ||
+    if (!wants_one_pass(r) || r->device->target.vector_bytes || r->count > UINT32_MAX ||
         rf_dtype_size(r->type) > 4)
         return first_place_of(r, extreme(r, op));
     rf_array places = rf_reshape(rf_array_counting(r->device, r->count), r->reduced);
