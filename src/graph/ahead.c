@@ -42,6 +42,33 @@ void rf_load_ahead(rf_generator *g, rf_ahead *ahead, rf_chunk *const *chunks) {
     }
 }
 
+void rf_load_down_chunks(rf_generator *g, rf_chunk *const *chunks) {
+    int lanes = g->schedule.lanes;
+    if (!g->size.tiled || !g->size.columns || g->schedule.chunks != lanes ||
+        (g->size.kept | g->size.reduced) % lanes)
+        return;
+    rf_chunk down = *chunks[0];
+    down.along = RF_REDUCED;
+    for (int i = 0; i < g->stage->terms.count; i++) {
+        const rf_term *term = g->stage->terms.at[i];
+        if (term->kind != RF_TERM_LOAD || term->axes != g->stage->reduced || term->complexity)
+            continue;
+        rf_pack pack = rf_fetch(g, &down, term);
+        for (int c = 0; c < lanes; c++)
+            chunks[c]->values[term->id] =
+                rf_clone(g->b.arena, &(rf_pack){1, {rf_pack_at(&pack, c)}, NULL}, 1, sizeof pack);
+    }
+}
+
+// Left to itself, the compiler loads the next row elsewhere and copies it as soon as this one is
+// dead, which is to wait for it half a row early. It cannot see through these copies.
+void rf_vacate(rf_generator *g, int count, rf_instr **carried) {
+    rf_instr *always = rf_ir_cast(&g->b, rf_index_argument(g, 1), RF_BOOL);
+    for (int i = 0; i < count; i++)
+        carried[i] =
+            rf_ir_op(&g->b, SELECT, always, carried[i], rf_ir_const(&g->b, carried[i]->type, 0));
+}
+
 void rf_take_ahead(rf_generator *g, const rf_ahead *ahead, rf_instr *const *carried,
                    rf_chunk *const *chunks) {
     int count = g->schedule.chunks;

@@ -1,6 +1,7 @@
 // The parts of the generator of array kernels: what a stage needs (needs.c), addresses and memory
-// (access.c, stretches.c, narrow.c), the values of terms (terms.c, memo.c, ahead.c), reductions
-// (totals.c), and the loops and threads around them (generate.c, maps.c).
+// (access.c, stretches.c, narrow.c, short_rows.c), the values of terms (terms.c, memo.c, ahead.c,
+// bundles.c), reductions (totals.c), and the loops and threads around them (generate.c, walk.c,
+// maps.c).
 #ifndef RF_GRAPH_GENERATE_H
 #define RF_GRAPH_GENERATE_H
 
@@ -55,6 +56,7 @@ typedef struct {
     int *passes_before;    // By term: one more than rf_passes_before, once that is known.
     int pass;              // Over the reduced axis, that is being built.
     struct rf_memo *memos; // By term, or NULL.
+    rf_object **set_aside; // By output, or NULL. See short_rows.c.
     bool is_stencil, by_stretches;
 } rf_generator;
 
@@ -136,11 +138,45 @@ typedef struct {
 rf_ahead rf_choose_ahead(rf_generator *g, unsigned axes); // Of those that vary along just these.
 void rf_load_ahead(rf_generator *g, rf_ahead *ahead, rf_chunk *const *chunks);
 
+// Among all pairs, a thread's chunks are consecutive rows, so what each row has comes in vectors.
+void rf_load_down_chunks(rf_generator *g, rf_chunk *const *chunks);
+
+// Copies what a loop has carried, so that the next loads can go straight to the same registers.
+void rf_vacate(rf_generator *g, int count, rf_instr **carried);
+
 // Gives a row's chunks what the loop has carried in place of those values.
 void rf_take_ahead(rf_generator *g, const rf_ahead *ahead, rf_instr *const *carried,
                    rf_chunk *const *chunks);
 
-// memo.c. Every use is noted first, in the order of the passes.
+// bundles.c. The first gives the bytes of a point that come from rows that lie side by side.
+typedef struct {
+    RF_LIST(const rf_term *) terms;
+    RF_LIST(rf_instr *) later; // With which a loop over rows starts to carry all but the first.
+} rf_bundle;
+
+int rf_survey_bundles(rf_generator *g);
+rf_bundle rf_bundle_new(rf_generator *g);
+
+// Gives a row's chunks their values, and replaces those that the loop has carried.
+void rf_take_from_bundle(rf_generator *g, const rf_bundle *bundle, rf_instr *is_first,
+                         rf_instr **later, rf_chunk *const *chunks);
+
+// short_rows.c. These come before and after the passes over a chunk of rows.
+void rf_read_short_rows(rf_generator *g, rf_chunk *rows);
+void rf_write_short_rows(rf_generator *g, rf_chunk *rows);
+
+// False unless the value is to be stored with the rest of its row.
+bool rf_set_aside(rf_generator *g, const rf_chunk *chunk, const rf_output *output,
+                  const rf_pack *value);
+
+// memo.c. A row of the task's own memory has a value for each chunk along the reduced axis.
+rf_object *rf_own_row(rf_generator *g, rf_dtype type);
+rf_pack rf_own_row_load(rf_generator *g, rf_object *row, const rf_chunk *chunk, rf_dtype type);
+void rf_own_row_store(rf_generator *g, rf_object *row, const rf_chunk *chunk, const rf_pack *value);
+
+// Terms that the caller has put in such rows are given first. Then every use is noted, in the order
+// of the passes.
+void rf_memo_give(rf_generator *g, const rf_term *term, rf_object *row);
 void rf_memo_note_use(rf_generator *g, const rf_term *term, int pass);
 bool rf_memo_recall(rf_generator *g, const rf_chunk *chunk, const rf_term *term, rf_pack *value);
 void rf_memo_keep(rf_generator *g, const rf_chunk *chunk, const rf_term *term,

@@ -87,7 +87,7 @@ static bool walks_rows(const rf_node *node) {
     if (node->kind != RF_NODE_PARTIAL) return false;
     rf_reduction_size size = rf_reduction_size_of(&node->inputs[0]->shape, node->as.reduction.axes);
     size.tiled = node->as.reduction.tiled;
-    return rf_reduction_is_wide(&node->device->target, size);
+    return rf_reduction_walks_rows(&node->device->target, size);
 }
 
 static int64_t columns_walked(const rf_node *node) {
@@ -252,7 +252,7 @@ const rf_term *rf_host(rf_planner *p, const rf_node *node) {
 
 // With nothing to do along its rows, a stage is better laid out down its columns.
 static void turn_if_only_cross(rf_stage *stage) {
-    if (!stage->rows_walked || stage->reduction_bytes) return;
+    if (!stage->rows_walked || stage->reduction_bytes || rf_stage_gains_by_walking(stage)) return;
     for (int i = 0; i < stage->outputs.count; i++)
         if (!(stage->outputs.at[i].value->axes & stage->reduced)) return;
     for (int i = 0; i < stage->outputs.count; i++) {

@@ -1,4 +1,5 @@
 // Which nodes are stored. Memory traffic dominates, so only those where that saves work.
+#include "base/shape.h"
 #include "graph/planner.h"
 
 enum {
@@ -76,19 +77,54 @@ static bool is_transposed(const rf_node *node) {
            node->shape.dim[last] >= RF_TURNED_SIDE;
 }
 
-// The order of a sum does not depend on strides, so a reduction would read a transposed array a
-// transfer for each element. A copy, which a map turns in tiles, costs a fraction of that.
+// Whether the reduction can read the node's rows in place, should they be transposed.
+static bool takes_bundles(const rf_planner *p, const rf_node *reduction) {
+    const rf_node *x = reduction->inputs[0];
+    unsigned axes = reduction->as.reduction.axes, last = 1U << (x->shape.rank - 1);
+    int bytes = 0;
+    for (int i = 0; i < p->order->count; i++) {
+        const rf_node *other = p->order->at[i].node;
+        if (other->size == x->size && is_transposed(other))
+            bytes += (int)rf_dtype_size(other->type);
+    }
+    rf_reduction_size size = rf_reduction_size_of(&x->shape, axes);
+    size.tiled = reduction->as.reduction.tiled;
+    return (axes == last || axes == last - 1) &&
+           rf_reduction_suits_bundles(&x->device->target, size, bytes);
+}
+
+static bool comes_in_bundles(const rf_node *view) {
+    const rf_node *source = view->inputs[0];
+    int last = source->shape.rank - 1;
+    struct rf_window_axis inner = view->as.window->axis[last];
+    int64_t size = (int64_t)rf_dtype_size(source->type);
+    return source->kind == RF_NODE_STORED && size >= 4 && inner.from == view->shape.rank - 2 &&
+           !inner.wraps &&
+           (inner.start | source->shape.dim[last] | view->shape.dim[inner.from] |
+            source->as.stored.span.offset / size) %
+                   RF_BUNDLE ==
+               0;
+}
+
+// The order of a sum does not depend on strides, so but for bundles a reduction would read a
+// transposed array a transfer for each element. A copy, which a map turns in tiles, costs less.
 static void find_turned(rf_planner *p, const rf_node *node) {
     rf_facts *f = rf_facts_of(p, node);
     bool reduces = node->kind == RF_NODE_PARTIAL || rf_needs_reduced_axes(node);
     bool passes_on =
         f->under_reduction && (node->kind == RF_NODE_MAP || node->kind == RF_NODE_RESHAPE);
-    for (int k = 0; k < node->input_count; k++)
-        rf_facts_of(p, node->inputs[k])->under_reduction |=
-            reduces || (passes_on && node->inputs[k]->size == node->size);
+    for (int k = 0; k < node->input_count; k++) {
+        const rf_node *input = node->inputs[k];
+        if (!reduces && !(passes_on && input->size == node->size)) continue;
+        rf_facts_of(p, input)->under_reduction = true;
+        rf_facts_of(p, input)->unbundled |=
+            reduces ? input->size < LARGE_STAGE || !takes_bundles(p, node)
+                    : f->unbundled || !rf_shape_equal(&input->shape, &node->shape);
+    }
     int64_t memory = node->device->memory;
-    f->turned_first =
-        f->under_reduction && is_transposed(node) && (!memory || rf_node_bytes(node) <= memory / 8);
+    f->turned_first = f->under_reduction && is_transposed(node) &&
+                      (f->unbundled || !comes_in_bundles(node)) &&
+                      (!memory || rf_node_bytes(node) <= memory / 8);
 }
 
 // Whether computing the node in line would repeat work in the term's stage, or overfill it.

@@ -30,6 +30,7 @@ typedef struct {
     int cost_from_stem;
 
     bool under_reduction; // A long one reads it, element for element.
+    bool unbundled;       // One of those cannot read transposed rows in place.
     bool turned_first;    // It is copied by a stage of its own.
 } rf_facts;
 

@@ -14,6 +14,10 @@ enum {
     LONGEST_CHAIN = 4096, // Of additions into one accumulator, to bound rounding error.
     MOST_PIECES = 32768,
     WIDE = 1024,
+    // Elements from which a narrower matrix is walked too: on a CPU, and for each multiprocessor.
+    WALKED = 1 << 16,
+    FEWEST_TOTALS = 3072, // Of columns, that a multiprocessor keeps so as to have loads in flight.
+    BUNDLED_BYTES = 128 << 10, // Half of the registers that a block can have.
     NARROW = 8, // Threads across the columns, where whole warps would leave a GPU nearly idle.
     TILE_ROWS = 128,
     MOST_TILES_DOWN = 128, // So that the pieces of all pairs take room in proportion to the bodies.
@@ -69,9 +73,15 @@ bool rf_reduction_suits_tiles(const rf_target *target, rf_reduction_size size) {
            greatest(size.kept, size.reduced) <= (int64_t)TILE_ROWS * MOST_PIECES;
 }
 
-bool rf_reduction_is_wide(const rf_target *target, rf_reduction_size size) {
-    return size.columns && least(size.kept, size.reduced) >= WIDE &&
-           (target->vector_bytes || size.tiled || size.kept <= row_on_chip(target, ROW_SHARE));
+bool rf_rows_go_abreast(const rf_target *target, int64_t row_length) {
+    return row_length < (target->vector_bytes ? RF_SHORT_ROW : WIDE);
+}
+
+bool rf_reduction_walks_rows(const rf_target *target, rf_reduction_size size) {
+    if (!size.columns || size.reduced < WIDE || size.kept <= RF_TINY_REDUCTION) return false;
+    if (size.kept < WIDE)
+        return size.kept * size.reduced / WALKED >= (target->vector_bytes ? 1 : target->units);
+    return target->vector_bytes || size.tiled || size.kept <= row_on_chip(target, ROW_SHARE);
 }
 
 static void lay_in_tiles(rf_schedule *s, int64_t rows, int wanted, rf_workload work) {
@@ -152,7 +162,7 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
         if (size.tiled) s.lanes = REDUCTION_LANES;
         int across = rf_power_for(size.kept / s.lanes, target->warp);
         if (size.kept < WIDE && size.reduced <= WIDE) across = (int)least(across, NARROW);
-        s.reduced_threads = rf_reduction_is_wide(target, size)
+        s.reduced_threads = rf_reduction_walks_rows(target, size)
                                 ? 1
                                 : rf_power_for(size.reduced / CHUNKS_IN_FLIGHT, BLOCK / across);
     } else {
@@ -163,6 +173,59 @@ static rf_schedule gpu_threads(const rf_target *target, rf_reduction_size size) 
     return s;
 }
 
+static rf_reduction_size other_way(rf_reduction_size size) {
+    return (rf_reduction_size){size.reduced, size.kept, !size.columns, size.tiled};
+}
+
+// Rows are dealt to the pieces, so that all blocks move through memory together.
+static int run_of(const rf_target *target, int64_t row_length) {
+    return rf_rows_go_abreast(target, row_length) ? 1 : RF_BUNDLE;
+}
+
+// The partial results are as few as keep every multiprocessor busy.
+static int64_t walked_piece(const rf_target *target, rf_reduction_size size) {
+    int abreast = gpu_threads(target, other_way(size)).kept_threads;
+    int blocks = rf_power_for(rf_divide_up(FEWEST_TOTALS, size.kept * abreast), BLOCK);
+    int64_t piece = rf_divide_up(size.reduced, (int64_t)target->units * blocks * abreast);
+    return round_up(least(greatest(piece, 8), LONGEST_CHAIN), run_of(target, size.kept));
+}
+
+bool rf_reduction_suits_bundles(const rf_target *target, rf_reduction_size size, int bytes) {
+    if (target->vector_bytes || size.tiled || !bytes) return false;
+    if (size.columns) {
+        if (!rf_reduction_walks_rows(target, size) || run_of(target, size.kept) != RF_BUNDLE)
+            return false;
+        size = other_way(size);
+    }
+    rf_schedule s = gpu_threads(target, size);
+    int64_t each = rf_divide_up(size.reduced, (int64_t)s.reduced_threads * s.lanes) * s.lanes;
+    return size.kept % RF_BUNDLE == 0 && s.blocks >= (int64_t)RF_BUNDLE * target->units &&
+           size.reduced >= RF_TURNED_SIDE && each <= round_up(ROW_SHARE, s.lanes) &&
+           each * RF_BUNDLE * bytes * s.kept_threads * s.reduced_threads <= BUNDLED_BYTES;
+}
+
+static void lay_over_pieces(const rf_target *target, rf_reduction_size size, int64_t piece,
+                            rf_workload work, rf_schedule *s) {
+    if (rf_reduction_walks_rows(target, size) && !size.tiled) {
+        s->run = run_of(target, size.kept);
+        s->pieces = rf_divide_up(size.reduced, piece);
+        s->blocks = rf_divide_up(s->pieces * size.kept, (int64_t)s->kept_threads * s->lanes);
+        return;
+    }
+    s->bundles = s->on_chip && !size.columns &&
+                 rf_reduction_suits_bundles(target, work.rows_walked ? other_way(size) : size,
+                                            work.bundled_bytes);
+    if (work.rows_walked) {
+        if (size.tiled || !rf_rows_go_abreast(target, size.reduced)) s->kept_threads = 1;
+        s->run = size.tiled ? 0 : run_of(target, size.reduced);
+        s->pieces = rf_divide_up(size.kept, work.rows_walked);
+    } else if (s->bundles) {
+        s->run = RF_BUNDLE;
+        s->pieces = size.kept / RF_BUNDLE;
+    }
+    if (s->pieces) s->blocks = rf_divide_up(s->pieces, s->kept_threads);
+}
+
 static int64_t gpu_piece(const rf_target *target, rf_reduction_size size) {
     rf_schedule s = gpu_threads(target, size);
     int64_t step = (int64_t)s.reduced_threads * (size.columns ? 1 : s.lanes);
@@ -170,15 +233,12 @@ static int64_t gpu_piece(const rf_target *target, rf_reduction_size size) {
     if (size.tiled)
         return least(round_up(rf_divide_up(size.reduced, MOST_TILES_DOWN), TILE_ROWS),
                      LONGEST_CHAIN);
+    if (rf_reduction_walks_rows(target, size)) return walked_piece(target, size);
     bool fills_device = s.blocks >= 4 * (int64_t)target->units;
     if (size.reduced <=
         (size.columns ? 8 * step * CHUNKS_IN_FLIGHT : row_on_chip(target, MOST_ON_CHIP)))
         return 0;
     if (fills_device && size.reduced <= LONGEST_CHAIN * step) return 0;
-    if (rf_reduction_is_wide(target, size))
-        return round_up(least(greatest(size.reduced / (4 * (int64_t)target->units), 8),
-                              greatest(LONGEST_CHAIN, size.reduced / MOST_PIECES)),
-                        CHUNKS_IN_FLIGHT);
     int64_t piece = size.reduced / rf_divide_up((int64_t)target->units * BLOCKS_PER_UNIT, s.blocks);
     int64_t stride = step * chunks_in_flight(size, s.lanes);
     piece = least(greatest(piece, (size.columns ? 4 : 1) * stride), LONGEST_CHAIN * step);
@@ -192,10 +252,6 @@ static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size
     int64_t each = rf_divide_up(is_tile ? piece : size.reduced,
                                 (int64_t)s.reduced_threads * (size.columns ? 1 : s.lanes));
     bool costly = work.cost >= RF_UNROLLED_COST;
-    if (work.rows_walked) {
-        s.kept_threads = 1;
-        s.blocks = rf_divide_up(size.kept, work.rows_walked);
-    }
     int64_t most = rf_divide_up(work.revisits ? MOST_ON_CHIP : ROW_SHARE,
                                 size.columns ? REDUCTION_LANES : s.lanes);
     if (costly) most = 1;
@@ -203,13 +259,18 @@ static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size
     // A stencil has several loads in each chunk, and registers for fewer chunks.
     int in_flight = chunks_in_flight(size, s.lanes) / (work.stencil_row ? 2 : 1);
     s.chunks = s.on_chip ? (int)each : costly ? 1 : in_flight;
+    lay_over_pieces(target, size, piece, work, &s);
     return s;
 }
 
+// Several registers at once give the core independent chains.
+static int cpu_lanes(const rf_target *target) { return target->vector_bytes / 2; }
+
 // Not by the number of cores, so that a result does not depend on how many a process is given.
 static int64_t cpu_piece(const rf_target *target, rf_reduction_size size) {
+    if (rf_reduction_walks_rows(target, size))
+        return RF_CPU_RUN * (rf_rows_go_abreast(target, size.kept) ? cpu_lanes(target) : 1);
     int64_t piece = size.columns ? greatest(256, least(TASK / size.kept, LONGEST_CHAIN / 4)) : TASK;
-    if (rf_reduction_is_wide(target, size)) piece = RF_CPU_RUN;
     bool enough_rows = !size.columns && size.kept >= 64;
     if (size.reduced <= (enough_rows ? 8 : 2) * piece) return 0;
     return round_up(greatest(piece, size.reduced / MOST_PIECES), RF_MAX_LANES);
@@ -217,9 +278,10 @@ static int64_t cpu_piece(const rf_target *target, rf_reduction_size size) {
 
 static rf_schedule cpu_schedule(const rf_target *target, rf_reduction_size size, int64_t piece,
                                 rf_workload work) {
-    // Several registers at once give the core independent chains. A loop takes four where there are
-    // enough.
-    int lanes = target->vector_bytes / 2;
+    bool short_rows = !size.columns && rf_rows_go_abreast(target, size.reduced);
+    size.columns |= short_rows;
+    int lanes = cpu_lanes(target);
+    // A loop takes four registers where there are enough.
     bool takes_four = work.cost >= RF_LOOP_COST && target->vector_bytes >= 64;
     if (size.reduced == 1)
         lanes = (takes_four ? 4 : 2) * target->vector_bytes / (int)greatest(work.widest, 4);
@@ -229,6 +291,7 @@ static rf_schedule cpu_schedule(const rf_target *target, rf_reduction_size size,
 
     int64_t cost = (piece ? piece : size.reduced) * rf_divide_up(greatest(work.cost, 1), CHEAP);
     rf_schedule s = {.lanes = lanes, .chunks = 1, .kept_threads = 1, .reduced_threads = 1};
+    s.short_rows = short_rows;
     s.grain = greatest(rf_divide_up(TASK, cost), size.kept / MOST_PIECES);
     // Work that wakes a second core wakes them all, and may as well go round.
     if (size.kept >= 2 * s.grain && size.kept < FEW_TASKS * s.grain)
@@ -236,8 +299,8 @@ static rf_schedule cpu_schedule(const rf_target *target, rf_reduction_size size,
     if (size.columns) s.grain = round_up(s.grain, RF_MAX_LANES);
     if (work.scatters) s.grain = size.kept; // See rf_task_owns.
     if (work.rows_walked) s.grain = work.rows_walked;
-    s.blocks =
-        work.rows_walked ? rf_divide_up(size.kept, s.grain) : greatest(size.kept / s.grain, 1);
+    if (work.rows_walked) s.pieces = rf_divide_up(size.kept, s.grain);
+    s.blocks = s.pieces ? s.pieces : greatest(size.kept / s.grain, 1);
     return s;
 }
 

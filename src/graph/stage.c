@@ -35,6 +35,22 @@ bool rf_stage_reduces_pairs(const rf_stage *stage) {
            rf_stage_points(stage, rf_stage_all(stage)) / most_read >= REUSE;
 }
 
+// A CPU's short rows are summed in no other order, and a GPU reads transposed ones in bundles.
+bool rf_stage_gains_by_walking(const rf_stage *stage) {
+    const rf_target *target = &stage->outputs.at[0].node->device->target;
+    if (target->vector_bytes)
+        return rf_rows_go_abreast(target, rf_stage_points(stage, stage->reduced));
+    for (int i = 0; i < stage->terms.count && !stage->tiled; i++) {
+        const rf_term *term = stage->terms.at[i];
+        if (term->kind != RF_TERM_LOAD || term->axes != rf_stage_all(stage)) continue;
+        for (int k = 0; k < term->address->count; k++) {
+            rf_summand s = term->address->summands[k];
+            if (s.scale == 1 && !(s.variable->axes & stage->reduced)) return true;
+        }
+    }
+    return false;
+}
+
 bool rf_stage_lay(rf_algebra *algebra, const rf_stage *stage, unsigned offered,
                   const rf_shape *shape, unsigned wanted, const rf_form **index) {
     for (int a = 0; a < shape->rank; a++) {

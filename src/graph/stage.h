@@ -90,6 +90,9 @@ int64_t rf_stage_points(const rf_stage *stage, unsigned axes);
 // It reduces over far more points than it reads, as over all pairs, so arithmetic bounds it.
 bool rf_stage_reduces_pairs(const rf_stage *stage);
 
+// For one that walks rows: whether it should, even if it reduces only their columns.
+bool rf_stage_gains_by_walking(const rf_stage *stage);
+
 // Gives those axes of the shape that are in `wanted` the stage's axes that are in `offered`, in
 // order, and the rest 0. False if their extents differ.
 bool rf_stage_lay(rf_algebra *algebra, const rf_stage *stage, unsigned offered,

@@ -49,11 +49,12 @@ rf_pack rf_combined(rf_generator *g, const rf_term *term, const rf_pack *x, cons
     return pack;
 }
 
-// Which lanes of a chunk add to its row's totals, or NULL for all.
+// Which lanes of a chunk count, or NULL for all. What holds for the whole row does not matter.
 static rf_instr *counted_lanes(rf_generator *g, const rf_chunk *chunk) {
     rf_builder *b = &g->b;
-    if (chunk->valid != chunk->row->valid) return chunk->valid;
-    if (chunk->repeats == chunk->row->repeats) return NULL;
+    const rf_chunk *row = chunk->row ? chunk->row : &(rf_chunk){0};
+    if (chunk->valid != row->valid) return chunk->valid;
+    if (chunk->repeats == row->repeats) return NULL;
     return rf_ir_op(b, LE, rf_ir_cast(b, chunk->repeats, RF_I32),
                     rf_ir_lane_id(b, RF_I32, g->schedule.lanes));
 }
@@ -82,7 +83,7 @@ static rf_pack accumulated(rf_generator *g, const rf_term *term, const rf_pack *
 void rf_totals_accumulate(rf_generator *g, rf_totals *t, rf_chunk *chunk) {
     for (int i = 0; i < t->terms.count; i++) {
         const rf_term *term = t->terms.at[i];
-        rf_instr *counted = term->kind == RF_TERM_CROSS ? NULL : counted_lanes(g, chunk);
+        rf_instr *counted = counted_lanes(g, term->kind == RF_TERM_CROSS ? chunk->row : chunk);
         rf_pack before = rf_total(g, t, i),
                 after = accumulated(g, term, &before, rf_value(g, chunk, term->inputs.at[0]));
         for (int c = 0; c < after.count && counted; c++)
