@@ -12,8 +12,10 @@ unsigned rf_survey_map(rf_generator *g, rf_workload *work) {
     // A CPU's last tiles compute some points again, and an index there may have been overwritten.
     for (int i = 0; i < stage->terms.count && rf_on_cpu(g); i++)
         if (stage->terms.at[i]->kind == RF_TERM_INDEX) return 0;
-    for (int i = 0; i < stage->outputs.count; i++)
+    for (int i = 0; i < stage->outputs.count; i++) {
         work->divides |= divides(g, stage->outputs.at[i].address);
+        work->overwrites |= stage->outputs.at[i].placement.reuses != RF_NO_STEP;
+    }
     for (int i = 0; i < stage->terms.count; i++)
         work->divides |= divides(g, stage->terms.at[i]->address);
     int down = stage->axis_count - 2;

@@ -315,20 +315,23 @@ int rf_scatter_owners(const rf_target *target, int64_t count) {
 }
 
 // Stores that go past the caches need not be in order, so tiles then go down strips for the loads'
-// sake.
+// sake. But they must be aligned, which matters more.
 static rf_schedule cpu_tiles(const rf_target *target, int64_t count, rf_workload work) {
-    enum { SIDE = RF_TURNED_SIDE };
-    int64_t tiles = rf_divide_up(count / work.row, SIDE) * rf_divide_up(work.row, SIDE);
-    return (rf_schedule){.lanes = SIDE,
-                         .chunks = 1,
-                         .kept_threads = 1,
-                         .reduced_threads = 1,
-                         .grain = TASK,
-                         .blocks = rf_divide_up(tiles * SIDE * SIDE, TASK),
-                         .columns = work.row,
-                         .side = SIDE,
-                         .strips = count * work.widest >= rf_uncached_bytes(target) &&
-                                   work.row * work.widest >= PAGE_BYTES};
+    enum { SIDE = RF_TURNED_SIDE, SKEWED_CHUNKS = 3, LINE_BYTES = 64 };
+    rf_schedule s = {.lanes = SIDE,
+                     .chunks = 1,
+                     .kept_threads = 1,
+                     .reduced_threads = 1,
+                     .grain = TASK,
+                     .columns = work.row,
+                     .side = SIDE};
+    int64_t row_bytes = work.row * work.widest;
+    bool streams = count * work.widest >= rf_uncached_bytes(target) && row_bytes >= PAGE_BYTES;
+    if (streams && row_bytes % LINE_BYTES && !work.overwrites) s.skewed = SKEWED_CHUNKS;
+    s.strips = streams && !s.skewed;
+    s.blocks =
+        rf_divide_up(rf_divide_up(count / work.row, SIDE) * rf_tiles_across(s) * SIDE * SIDE, TASK);
+    return s;
 }
 
 // Each task is a piece of one row; see rf_find_strip.

@@ -30,6 +30,7 @@ typedef struct {
     int64_t row;
     bool divides;     // Laid along its points in order, its addresses would take quotients.
     int turned_bytes; // Of a point, in values that come from arrays that lie down its columns.
+    bool overwrites;  // An output replaces an input, so no point may be computed twice.
     bool diverges_along_rows; // See sweeps.c.
 } rf_workload;
 
@@ -65,11 +66,18 @@ typedef struct {
     // If a map is laid out as a plane, whose `spacing` counts rows.
     int64_t columns;
     int side;    // Of its tiles, if it has any.
+    int skewed;  // The chunks in a row of a CPU's tile, if they are shifted to be aligned.
     int band;    // The rows that are walked a column at a time, if any are.
     bool strips; // On a CPU, this needs no plane.
 } rf_schedule;
 
 static inline int64_t rf_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// Of a CPU.
+static inline int64_t rf_tiles_across(rf_schedule s) {
+    return s.skewed ? rf_divide_up(s.columns + s.side, (int64_t)s.skewed * s.side)
+                    : rf_divide_up(s.columns, s.side);
+}
 
 // The least power of two that is n or more, but no more than the limit.
 int rf_power_for(int64_t n, int limit);

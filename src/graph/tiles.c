@@ -94,13 +94,13 @@ int rf_find_turned(rf_generator *g, int *axis) {
     return s.bytes;
 }
 
-// ---- A GPU's tiles
-
 typedef struct {
     rf_instr *row, *column; // Of its corner.
-    rf_instr *near, *far;   // The thread's place along its lanes, and across them.
+    rf_instr *near, *far;   // A GPU thread's place along its lanes, and across them.
     rf_object **turned;     // By turned term.
 } tile;
+
+// ---- A GPU's tiles
 
 // A column's elements are together, and a spare one after them keeps a row's in different banks.
 static rf_instr *slot_of(rf_generator *g, const tile *t, const rf_chunk *chunk) {
@@ -190,81 +190,139 @@ static rf_chunk **open_gpu_tiles(rf_generator *g) {
     return chunks;
 }
 
-// ---- A CPU's tiles, which are one chunk on a side. The last on each axis moves back until it
-// fits.
+// ---- A CPU's tiles, which are squares of one chunk on a side. The last on each axis moves back
+// until it fits.
 
 enum { SIDE = RF_TURNED_SIDE, AREA = SIDE * SIDE, FIRST_DEAL = 8 };
 
-static rf_instr *slot_at(rf_generator *g, rf_instr *line, int64_t part) {
-    return rf_index_plus(g, rf_index_times(g, line, SIDE), part * AREA);
+// A square of one part of a term, whose lines are `pitch` apart.
+typedef struct {
+    rf_object *object;
+    rf_instr *first;
+    int64_t pitch;
+} square;
+
+static square square_of(rf_generator *g, rf_object *object, int64_t part, int squares) {
+    return (square){object, rf_index_constant(g, part * AREA * squares), (int64_t)SIDE * squares};
+}
+
+static rf_instr *line_of(rf_generator *g, square s, rf_instr *line) {
+    return rf_ir_op(&g->b, ADD, s.first, rf_index_times(g, line, s.pitch));
+}
+
+static rf_instr *open_up_to(rf_generator *g, int end) {
+    return rf_open_count(g, rf_index_constant(g, 0), rf_index_constant(g, end));
 }
 
 // Deals `count` lines at a time into as many others. Each doubling of the count moves one bit of
 // the line's number into the lane's, so those that multiply to a side make a transposition.
-static void interleave(rf_generator *g, rf_object *from, rf_object *to, int64_t part, int count) {
+static void interleave(rf_generator *g, square from, square to, int count) {
     rf_builder *b = &g->b;
-    rf_instr *group = rf_open_count(g, rf_index_constant(g, 0), rf_index_constant(g, SIDE / count));
-    rf_instr *lines[SIDE], *zipped[SIDE / 2], *source = slot_at(g, group, part);
+    rf_instr *group = open_up_to(g, SIDE / count), *lines[SIDE], *zipped[SIDE / 2];
+    rf_instr *source = line_of(g, from, group);
     for (int64_t i = 0; i < count; i++)
-        lines[i] = rf_ir_load(b, from, rf_index_plus(g, source, i * AREA / count), SIDE, NULL);
+        lines[i] = rf_ir_load(b, from.object,
+                              rf_index_plus(g, source, i * SIDE / count * from.pitch), SIDE, NULL);
     for (int dealt = 1; dealt < count; dealt *= 2) {
         for (int i = 0; i < count / 2; i++)
             zipped[i] = rf_ir_zip(b, lines[i], lines[i + count / 2]);
         for (int i = 0; i < count; i++)
             lines[i] = rf_ir_pick(b, zipped[i / 2], i % 2 * SIDE, 1, SIDE);
     }
-    rf_instr *target = slot_at(g, rf_index_times(g, group, count), part);
+    rf_instr *target = line_of(g, to, rf_index_times(g, group, count));
     for (int64_t i = 0; i < count; i++)
-        rf_ir_store(b, to, rf_index_plus(g, target, i * SIDE), lines[i], NULL);
+        rf_ir_store(b, to.object, rf_index_plus(g, target, i * to.pitch), lines[i], NULL);
     rf_ir_close(b);
 }
 
-// Every column is read before any is turned, so that their misses in the cache overlap.
-static void fill_cpu_tile(rf_generator *g, rf_instr *top, rf_instr *left, rf_object **turned) {
+// So many squares side by side. Every column of one is read before any is turned, so that their
+// misses in the cache overlap.
+static void fill_cpu_tile(rf_generator *g, tile *t, int squares) {
     rf_builder *b = &g->b;
     rf_object **staged = rf_room_for_turned(g, RF_SPACE_PRIVATE, AREA);
-    rf_instr *column = rf_open_count(g, rf_index_constant(g, 0), rf_index_constant(g, SIDE));
-    rf_chunk *chunk = rf_chunk_in_plane(g, top, rf_ir_op(b, ADD, left, column), RF_REDUCED);
+    rf_object **dealt = rf_room_for_turned(g, RF_SPACE_PRIVATE, AREA);
+    t->turned = rf_room_for_turned(g, RF_SPACE_PRIVATE, (int64_t)AREA * squares);
+    rf_instr *within = rf_index_times(g, open_up_to(g, squares), SIDE);
+    rf_instr *left = rf_ir_op(b, ADD, t->column, within), *column = open_up_to(g, SIDE);
+    rf_chunk *chunk = rf_chunk_in_plane(g, t->row, rf_ir_op(b, ADD, left, column), RF_REDUCED);
     for (int i = 0; i < g->turned.count; i++) {
         rf_number value = rf_value(g, chunk, g->turned.at[i])->at[0];
         for (int p = 0; p < rf_part_count(value.type); p++)
-            rf_ir_store(b, turned[i], slot_at(g, column, p), rf_ir_splat(b, value.part[p], SIDE),
-                        NULL);
+            rf_ir_store(b, staged[i], line_of(g, square_of(g, staged[i], p, 1), column),
+                        rf_ir_splat(b, value.part[p], SIDE), NULL);
     }
     rf_ir_close(b);
     for (int i = 0; i < g->turned.count; i++)
         for (int p = 0; p < rf_part_count(g->turned.at[i]->node->type); p++) {
-            interleave(g, turned[i], staged[i], p, FIRST_DEAL);
-            interleave(g, staged[i], turned[i], p, SIDE / FIRST_DEAL);
+            square between = square_of(g, dealt[i], p, 1);
+            square last = square_of(g, t->turned[i], p, squares);
+            last.first = rf_ir_op(b, ADD, last.first, within);
+            interleave(g, square_of(g, staged[i], p, 1), between, FIRST_DEAL);
+            interleave(g, between, last, SIDE / FIRST_DEAL);
         }
+    rf_ir_close(b);
+}
+
+static rf_chunk *chunk_of_tile(rf_generator *g, const tile *t, int squares, rf_instr *row,
+                               rf_instr *column) {
+    rf_builder *b = &g->b;
+    rf_chunk *chunk = rf_chunk_in_plane(g, row, column, RF_KEPT);
+    rf_instr *line = rf_ir_op(b, SUB, row, t->row), *within = rf_ir_op(b, SUB, column, t->column);
+    for (int i = 0; i < g->turned.count; i++) {
+        rf_pack value = {1, {{.type = g->turned.at[i]->node->type}}, NULL};
+        for (int p = 0; p < rf_part_count(value.at[0].type); p++) {
+            rf_instr *start = line_of(g, square_of(g, t->turned[i], p, squares), line);
+            value.at[0].part[p] =
+                rf_ir_load(b, t->turned[i], rf_ir_op(b, ADD, start, within), SIDE, NULL);
+        }
+        chunk->values[g->turned.at[i]->id] = rf_clone(b->arena, &value, 1, sizeof value);
+    }
+    return chunk;
+}
+
+// Back by a chunk, but not out of the row, and so far that so many chunks fit in it.
+static rf_instr *moved_back(rf_generator *g, rf_instr *column, int64_t chunks) {
+    rf_builder *b = &g->b;
+    rf_instr *back = rf_index_plus(g, rf_ir_op(b, MAX, column, rf_index_constant(g, SIDE)), -SIDE);
+    return rf_ir_op(b, MIN, back, rf_index_argument(g, g->schedule.columns - chunks * SIDE));
+}
+
+// Stores go past the caches only where they are aligned, so each ragged row takes the chunks that
+// are. A spare square gives room for that. Chunks overlap at the ends of rows.
+static rf_chunk *open_skewed_tile(rf_generator *g, rf_instr *row, rf_instr *column, tile *t) {
+    rf_builder *b = &g->b;
+    int chunks = g->schedule.skewed;
+    t->column = moved_back(g, column, chunks + 1);
+    fill_cpu_tile(g, t, chunks + 1);
+    row = rf_open_count(g, row, rf_index_plus(g, t->row, SIDE));
+    rf_instr *start = rf_ir_op(b, MUL, row, rf_extent_value(g, g->schedule.columns));
+    rf_instr *skew = rf_ir_op(b, AND, rf_ir_op(b, NEG, start), rf_index_constant(g, SIDE - 1));
+    rf_instr *first = rf_ir_op(b, ADD, column, skew);
+    rf_instr *at = rf_ir_op(b, ADD, first, rf_index_times(g, open_up_to(g, chunks), SIDE));
+    return chunk_of_tile(g, t, chunks + 1, row, moved_back(g, at, 1));
+}
+
+static rf_chunk *open_square_tile(rf_generator *g, rf_instr *row, rf_instr *column, tile *t) {
+    t->column = rf_ir_op(&g->b, MIN, column, rf_index_argument(g, g->schedule.columns - SIDE));
+    fill_cpu_tile(g, t, 1);
+    row = rf_open_count(g, row, rf_index_plus(g, t->row, SIDE));
+    rf_chunk *chunk = chunk_of_tile(g, t, 1, row, t->column);
+    if (g->schedule.columns % SIDE) chunk->repeats = rf_ir_op(&g->b, SUB, column, t->column);
+    return chunk;
 }
 
 static rf_chunk **open_cpu_tiles(rf_generator *g) {
-    rf_builder *b = &g->b;
-    int64_t columns = g->schedule.columns, rows = g->size.kept / columns;
-    bool goes_down = g->schedule.strips;
-    int64_t length = rf_divide_up(goes_down ? rows : columns, SIDE) * SIDE;
-    int64_t count = rf_divide_up(rows, SIDE) * rf_divide_up(columns, SIDE);
-    rf_instr *place = rf_index_times(g, rf_open_task(g, count, AREA), SIDE);
-    rf_instr *strip = rf_index_divide(g, place, length);
-    rf_instr *far = rf_index_times(g, strip, SIDE),
-             *near = rf_remainder_of(g, place, strip, length);
-    rf_instr *row = goes_down ? near : far, *column = goes_down ? far : near;
-    rf_instr *top = rf_ir_op(b, MIN, row, rf_index_argument(g, rows - SIDE));
-    rf_instr *left = rf_ir_op(b, MIN, column, rf_index_argument(g, columns - SIDE));
-    rf_object **turned = rf_room_for_turned(g, RF_SPACE_PRIVATE, AREA);
-    fill_cpu_tile(g, top, left, turned);
-
-    rf_instr *line = rf_open_count(g, rf_ir_op(b, SUB, row, top), rf_index_constant(g, SIDE));
-    rf_chunk *chunk = rf_chunk_in_plane(g, rf_ir_op(b, ADD, top, line), left, RF_KEPT);
-    if (columns % SIDE) chunk->repeats = rf_ir_op(b, SUB, column, left);
-    for (int i = 0; i < g->turned.count; i++) {
-        rf_pack value = {1, {{.type = g->turned.at[i]->node->type}}, NULL};
-        for (int64_t p = 0; p < rf_part_count(value.at[0].type); p++)
-            value.at[0].part[p] = rf_ir_load(b, turned[i], slot_at(g, line, p), SIDE, NULL);
-        chunk->values[g->turned.at[i]->id] = rf_clone(b->arena, &value, 1, sizeof value);
-    }
-    return rf_clone(b->arena, &chunk, 1, sizeof(rf_chunk *));
+    rf_schedule s = g->schedule;
+    int64_t rows = g->size.kept / s.columns, down = rf_divide_up(rows, SIDE);
+    int64_t across = rf_tiles_across(s), length = (s.strips ? down : across) * SIDE;
+    rf_instr *place = rf_index_times(g, rf_open_task(g, down * across, AREA), SIDE);
+    rf_instr *strip = rf_index_divide(g, place, length), *far = rf_index_times(g, strip, SIDE);
+    rf_instr *near = rf_remainder_of(g, place, strip, length);
+    rf_instr *row = s.strips ? near : far, *column = s.strips ? far : near;
+    tile t = {.row = rf_ir_op(&g->b, MIN, row, rf_index_argument(g, rows - SIDE))};
+    rf_chunk *chunk = s.skewed ? open_skewed_tile(g, row, rf_index_times(g, column, s.skewed), &t)
+                               : open_square_tile(g, row, column, &t);
+    return rf_clone(g->b.arena, &chunk, 1, sizeof(rf_chunk *));
 }
 
 rf_chunk **rf_open_tiles(rf_generator *g) {

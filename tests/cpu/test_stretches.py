@@ -79,6 +79,13 @@ class Stretches(unittest.TestCase):
             sums = rf.call("sum", x, rf.axes(1, keep=True))
             self.expect(add(x, sums), data + data.sum(1, keepdims=True))
 
+    def test_a_transposed_output_too_large_for_the_caches(self):
+        for columns in (1024, 1055):  # Rows of whole lines of the cache, and ragged ones.
+            with self.subTest(columns=columns), rf.scope():
+                data, row = numbers((columns, 4099), "float64"), numbers((columns,), "float64")
+                turned = rf.call("permute", stored(data), (1, 0))
+                self.expect(add(turned, stored(row)), data.T + row)
+
     def test_long_rows_are_cut_into_strips(self):
         data = numbers((3, 140001))
         with rf.scope():
