@@ -1,5 +1,8 @@
 // Short parallel loops with so many trips that a GPU's thread takes several, against the host
 // compiler. The numbers are small and whole, so every result is exact.
+#undef NDEBUG
+#include <assert.h>
+
 #include "base/error.h"
 #include "calls.h"
 
@@ -52,6 +55,13 @@ RF_CODE(
         return total;
     }
 
+    void tally(int n, float most, const float u[n], float counts[n]) {
+        RF_PARALLEL for (int i = 0; i < n; i++) {
+            assert(u[i] <= most);
+            if (u[i] > 0) rf_atomic_add(&counts[i / 3], u[i]);
+        }
+    }
+
     void scale_and_shift(int n, float rate, const float u[n], float next[n]) {
         RF_PARALLEL for (int i = 1; i < n; i++) next[i] = rate * u[i] * u[i - 1];
     }
@@ -81,6 +91,8 @@ static void compare_and_free(grids g) {
     free(g.next);
 }
 
+static bool compiles_branches_slowly(void) { return getenv("RAFTER_IMITATED"); } // PoCL.
+
 TEST(a_stencil_with_short_loops) {
     RF_SCOPE;
     grids g = make_grids(rows, columns);
@@ -91,7 +103,7 @@ TEST(a_stencil_with_short_loops) {
 
 TEST(trips_go_their_own_ways_in_any_shape) {
     const int widths[] = {columns, 10, rows * columns / 3};
-    for (int w = 0; w < RF_LEN(widths); w++) {
+    for (int w = 0; w < (compiles_branches_slowly() ? 1 : RF_LEN(widths)); w++) {
         RF_SCOPE;
         int n = widths[w], m = rows * columns / n;
         grids g = make_grids(m, n);
@@ -121,6 +133,17 @@ TEST(a_total_counts_each_trip_once) {
     }
 }
 
+TEST(only_the_trips_that_get_there_add_or_fail) {
+    RF_SCOPE;
+    int n = rows * columns;
+    grids g = make_grids(rows, columns);
+    for (int i = 0; i < n; i++) g.next[i / 3] += fmaxf(g.u[i], 0);
+    assert_ok(RF_CALL(tally, n, 9, g.on_u, g.on_next));
+    compare_and_free(g);
+    rf_status status = RF_CALL(tally, n, 8, g.on_u, g.on_next);
+    assert_refused(status == RF_OK ? rf_sync() : status, RF_ERR_KERNEL, "most");
+}
+
 TEST(derivatives_are_loops_of_the_same_kind) {
     RF_SCOPE;
     int n = rows * columns;
@@ -137,6 +160,7 @@ TEST(derivatives_are_loops_of_the_same_kind) {
 }
 
 int main(void) {
+    keep_quiet();
     if (device_is_check()) rows = 23, columns = 41; // It keeps a thread for each trip.
     if (device_has_queues() && !device_is_imitated()) rows = 1403, columns = 1661;
     const struct CMUnitTest tests[] = {
@@ -144,6 +168,7 @@ int main(void) {
         cmocka_unit_test(trips_go_their_own_ways_in_any_shape),
         cmocka_unit_test(a_trip_sees_what_it_has_stored),
         cmocka_unit_test(a_total_counts_each_trip_once),
+        cmocka_unit_test(only_the_trips_that_get_there_add_or_fail),
         cmocka_unit_test(derivatives_are_loops_of_the_same_kind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

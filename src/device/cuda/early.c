@@ -18,10 +18,13 @@ static void look_through(survey *s, const rf_region *region, bool in_loop) {
         s->gains |= is_global && instr->op == RF_OP_LOAD && (s->stores || (s->syncs && !in_loop));
         s->stores |= is_global && instr->op != RF_OP_LOAD;
         s->syncs |= instr->op == RF_OP_BARRIER;
+        survey other = *s; // One side of a branch does not follow the other.
         // A second look at a loop's body finds what follows from the trip before.
-        for (int trip = 0; trip < (rf_is_loop(instr) && !in_loop ? 2 : 1); trip++)
-            for (int side = 0; side < 2 && instr->body[side]; side++)
-                look_through(s, instr->body[side], in_loop || rf_is_loop(instr));
+        for (int trip = 0; instr->body[0] && trip < (rf_is_loop(instr) && !in_loop ? 2 : 1); trip++)
+            look_through(s, instr->body[0], in_loop || rf_is_loop(instr));
+        if (!instr->body[1]) continue;
+        look_through(&other, instr->body[1], in_loop);
+        *s = (survey){s->stores | other.stores, s->syncs | other.syncs, s->gains | other.gains};
     }
 }
 

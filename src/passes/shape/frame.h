@@ -61,8 +61,8 @@ void rf_run_threads(rf_frame *f, const rf_func *part, int lanes, rf_instr *activ
 
 const rf_func *rf_hoist_invariants(rf_arena *arena, const rf_func *func);
 
-// For a thread whose kernel `straightens`: the same with no constructs, and with a last param, a
-// bool, without which it touches no memory. Its objects keep their ids.
+// For a thread whose kernel `straightens`: the same with no branch but around an atomic, and with a
+// last param, a bool, without which it touches no memory. Its objects keep their ids.
 const rf_func *rf_straighten(rf_arena *arena, const rf_func *func);
 
 // Runs a group of `together` threads from the present position, but for any at `end` or past it,

@@ -14,8 +14,8 @@ typedef struct {
     bool may_spin; // It has the atomics that locks are made of.
     bool prints, loops;
     bool has_pairs; // See rf_join_pairs.
-    // It only computes, loads and stores, its loops have constant bounds, and no branch may avoid a
-    // long math function. So little is lost if all of it runs.
+    // It takes no locks and has few private elements, its loops have constant bounds, and no branch
+    // may avoid a long math function. So little is lost if all of it runs.
     bool straightens;
     int64_t loads;          // Of one thread, from globals, if it straightens.
     int widest;             // Bytes of the widest type that it computes with, indices apart.

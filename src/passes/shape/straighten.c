@@ -82,9 +82,23 @@ static void access_if_active(rf_copier *c, const rf_instr *access) {
         rf_ir_store(c->b, object, args[0], args[1], mask);
 }
 
+// An atomic takes no mask.
+static void update_if_active(rf_copier *c, const rf_instr *atomic) {
+    const straightener *s = c->context;
+    rf_instr *branch = rf_ir_if(c->b, s->active);
+    rf_copy_instr(c, atomic);
+    rf_ir_exit(c->b, branch, 1, &c->values[atomic->id]);
+    rf_ir_else(c->b);
+    rf_ir_exit(c->b, branch, 1, (rf_instr *[]){rf_ir_const(c->b, atomic->type, 0)});
+    rf_ir_close(c->b);
+    c->values[atomic->id] = branch->results[0];
+}
+
 static bool straighten(rf_copier *c, const rf_instr *instr) {
     straightener *s = c->context;
-    if (instr->object)
+    if (rf_is_atomic_op(instr->op))
+        update_if_active(c, instr);
+    else if (instr->object)
         access_if_active(c, instr);
     else if (instr->body[0])
         run_construct(c, instr);

@@ -1,10 +1,10 @@
 #include "passes/shape/shape.h"
 
 #include "passes/passes.h"
-
 enum {
     SLOW_OPERATION = 10,     // A division or a math function, in additions.
     UNKNOWN_TRIPS = 1 << 14, // Taking a long loop for a short one costs far more than the reverse.
+    FEW_ELEMENTS = 64,
     MOST_COST = 1 << 30
 };
 
@@ -23,14 +23,11 @@ static int64_t trips_of(const rf_instr *construct) {
     return trips > MOST_COST ? MOST_COST : trips > 1 ? (int64_t)trips : 1;
 }
 
-static bool is_slow(const rf_instr *instr) {
-    return rf_ops[instr->op].function ? instr->op != RF_OP_FMA : instr->op == RF_OP_DIV;
-}
-
 static int64_t cost_of(const rf_region *region) {
     int64_t cost = 0;
     RF_EACH_INSTR (instr, region) {
-        cost += is_slow(instr) ? SLOW_OPERATION : 1;
+        bool slow = rf_ops[instr->op].function ? instr->op != RF_OP_FMA : instr->op == RF_OP_DIV;
+        cost += slow ? SLOW_OPERATION : 1;
         for (int i = 0; i < 2 && instr->body[i]; i++)
             cost = bounded(cost + trips_of(instr) * cost_of(instr->body[i]));
     }
@@ -53,7 +50,11 @@ static int64_t runs_of(const rf_instr *instr) {
 static bool straightens(const survey *s, const rf_instr *instr) {
     rf_op op = instr->op;
     if (rf_is_loop(instr)) return trips_of(instr) < UNKNOWN_TRIPS;
-    if (rf_ops[op].effect == RF_WRITES) return op == RF_OP_STORE;
+    if (instr->object && instr->object->space == RF_SPACE_PRIVATE)
+        return instr->object->count <= FEW_ELEMENTS && !rf_is_atomic_op(op);
+    if (rf_ops[op].effect == RF_WRITES)
+        return op == RF_OP_STORE || op == RF_OP_FAIL ||
+               (op >= RF_OP_ATOMIC_ADD && op <= RF_OP_ATOMIC_MAX);
     bool is_call = op >= RF_OP_CBRT && op <= RF_OP_REMAINDER;
     return !is_call || !s->has_branched;
 }
