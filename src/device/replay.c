@@ -7,7 +7,8 @@
 
 enum {
     LEAST_LAUNCHES = 3,
-    LEAST_SIGHTINGS = 3 // Making a graph takes as long as several direct runs.
+    LEAST_SIGHTINGS = 3, // Making a graph takes as long as several direct runs,
+    LEAST_PATCHES = 512  // or as this many changes to its launches.
 };
 
 // A graph, and the launches that it now stands for. Their arguments follow them.
@@ -40,9 +41,14 @@ static bool has_form(const recording *r, const rf_queue *queue, const rf_sequenc
     return same;
 }
 
+static void discard(rf_device *device, recording *r) {
+    if (r) device->backend->graphs->destroy(device, r->graph);
+    free(r);
+}
+
 static void forget(rf_device *device, sighting *seen) {
-    if (seen->recording) device->backend->graphs->destroy(device, seen->recording->graph);
-    free(seen->recording);
+    discard(device, seen->recording);
+    discard(device, seen->twin);
     *seen = (sighting){0};
 }
 
@@ -91,7 +97,8 @@ static rf_status record(const rf_queue *queue, const rf_sequence *s, recording *
     return status;
 }
 
-static rf_status play(recording *r, const rf_sequence *s) {
+static rf_status play(sighting *seen, const rf_sequence *s) {
+    recording *r = seen->recording;
     rf_device *device = r->queue->device;
     uint64_t changed = 0;
     for (int i = 0; i < s->count; i++) {
@@ -100,7 +107,15 @@ static rf_status play(recording *r, const rf_sequence *s) {
         memcpy(r->launches[i].arguments, s->launches[i].arguments, bytes);
         changed |= UINT64_C(1) << i;
     }
+    if (seen->patches < LEAST_PATCHES) seen->patches += __builtin_popcountll(changed);
     return device->backend->graphs->run(device, r->graph, s->launches, changed, r->queue->stream);
+}
+
+// A loop's state often moves between two buffers. With a graph for each parity, neither changes.
+static void take_turns(sighting *seen) {
+    recording *next = seen->twin;
+    seen->twin = seen->recording;
+    seen->recording = next;
 }
 
 // Recovering from a failure here would lose the message of an earlier one.
@@ -109,8 +124,9 @@ bool rf_replay(rf_replays *replays, const rf_queue *queue, const rf_sequence *se
     sighting *seen = note_sighting(replays, queue->device, hash_of(queue, sequence));
     if (seen->count < LEAST_SIGHTINGS) return false;
     if (seen->recording && !has_form(seen->recording, queue, sequence)) return false;
+    if (seen->patches >= LEAST_PATCHES) take_turns(seen);
     rf_status status = seen->recording ? RF_OK : record(queue, sequence, &seen->recording);
-    if (status == RF_OK) status = play(seen->recording, sequence);
+    if (status == RF_OK) status = play(seen, sequence);
     if (status == RF_OK) return true;
     rf_failure_forget();
     forget(queue->device, seen);

@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     struct rf_sighting {
         uint64_t hash, latest;
-        int count;
-        struct rf_recording *recording; // Or NULL.
+        int count, patches;
+        struct rf_recording *recording, *twin; // Or NULL. The two take turns.
     } seen[RF_MOST_REPLAYS];
     uint64_t clock;
 } rf_replays;

@@ -36,6 +36,26 @@ PROCESS_TEST(what_recurs_is_one_graph_and_its_branches_overtake_each_other) {
     assert_true(ASK(standin_overtakings) > 0);
 }
 
+// Each step's result is in another buffer than the last one's, which is still held.
+static void step_between_buffers(rf_array x) {
+    RF_ENTER();
+    RF_SCOPE;
+    rf_array y = x;
+    for (int i = 0; i < 4; i++) assert_ok(rf_eval(y = rf_add(y, x)));
+    assert_ok(rf_assign(x, y));
+}
+
+PROCESS_TEST(state_that_moves_between_two_buffers_is_in_time_not_patched) {
+    rf_array x = rf_from(&(uint32_t){1}, RF_U32, RF_SHAPE(1));
+    uint32_t expected = 1;
+    for (int step = 0; step < 300; step++, expected *= 5) {
+        if (step == 290) setenv("STANDIN_FAIL", "cuGraphExecKernelNodeSetParams_v2:0:999", 1);
+        step_between_buffers(x);
+        if (step >= 290) assert_int_equal(ASK(standin_live_graphs), 2);
+    }
+    assert_true(rf_item(x) == expected);
+}
+
 PROCESS_TEST(graphs_are_bounded_in_number) {
     chains c = warm_chains();
     for (uint32_t seed = 0; seed < 2 * RF_MOST_REPLAYS; seed++) repeat(&c, seed << 12, 10, 3);
@@ -113,6 +133,7 @@ int main(void) {
     unsetenv("RAFTER_POOL_MB");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_recurs_is_one_graph_and_its_branches_overtake_each_other),
+        cmocka_unit_test(state_that_moves_between_two_buffers_is_in_time_not_patched),
         cmocka_unit_test(graphs_are_bounded_in_number),
         cmocka_unit_test(nothing_is_held_from_a_borrower_or_a_profile),
         cmocka_unit_test(if_a_graph_fails_its_launches_start_one_by_one),
