@@ -2,6 +2,9 @@
 // time: the host copies one piece while the device moves another. Small writes share a block. A
 // read's last step, out of its block, is put off until it is waited for or the block is needed.
 //
+// A device writes at half speed to memory that the cores' own caches hold, as they do a block that
+// the host has read. Writing to a block clears it from them, so blocks take turns in the two roles.
+//
 // Where the host reaches the buffer itself, as on an integrated GPU, it needs none of that.
 #include "device/staging.h"
 
@@ -27,6 +30,7 @@ typedef struct {
     rf_buffer memory;
     int64_t used;
     char *destination; // Of a read that is not complete: where the used bytes belong.
+    bool is_cached;    // The host has read much of it since it last wrote much.
 } block;
 
 typedef struct rf_staging {
@@ -75,6 +79,7 @@ static rf_status empty(block *b) {
     if (b->destination) {
         fault_in(b->destination, b->used);
         RF_TRY(copy_on_host(b->destination, b->memory.host, b->used, false));
+        b->is_cached |= b->used >= LEAST_PIECE;
     }
     b->destination = NULL;
     b->used = 0;
@@ -102,6 +107,28 @@ static rf_status find_room(rf_device *device, int64_t bytes, block **out) {
     if (device->staging->count < MOST_BLOCKS) return add_block(device, out);
     *out = oldest;
     return empty(oldest);
+}
+
+static block *oldest_idle(staging *s, bool is_cached) {
+    block *oldest = NULL;
+    for (block *b = s->blocks; b < s->blocks + s->count; b++)
+        if (b->is_cached == is_cached && is_idle(b) && is_older(b, oldest)) oldest = b;
+    return oldest;
+}
+
+static rf_status find_block_to_write(rf_device *device, int64_t bytes, block **out) {
+    *out = bytes >= LEAST_PIECE ? oldest_idle(device->staging, true) : NULL;
+    return *out ? empty(*out) : find_room(device, bytes, out);
+}
+
+// With no writes to clear them, large reads go round all the blocks, which outgrow the caches.
+static rf_status find_block_to_read(rf_device *device, int64_t bytes, block **out) {
+    staging *s = device->staging;
+    *out = bytes >= LEAST_PIECE ? oldest_idle(s, false) : NULL;
+    block *cached = *out || bytes < BLOCK_BYTES / 2 ? NULL : oldest_idle(s, true);
+    if (cached && s->count < MOST_BLOCKS && add_block(device, out) != RF_OK) rf_failure_forget();
+    if (!*out) *out = cached;
+    return *out ? empty(*out) : find_room(device, BLOCK_BYTES, out);
 }
 
 // The oldest block that is bound for any of these bytes, or NULL.
@@ -186,7 +213,8 @@ rf_status rf_staged_write(rf_span to, const void *data, int64_t bytes, bool wait
     for (int64_t done = 0, piece = piece_of(bytes); done < bytes; done += piece) {
         int64_t part = least(piece, bytes - done);
         block *b;
-        RF_TRY(find_room(device, part, &b));
+        RF_TRY(find_block_to_write(device, part, &b));
+        b->is_cached &= part < LEAST_PIECE;
         pinned stage = {(char *)b->memory.host + b->used, b};
         b->used += align(part);
         RF_TRY(copy_on_host(stage.data, (const char *)data + done, part, true));
@@ -199,8 +227,9 @@ static rf_status read_in_pieces(rf_span from, char *data, int64_t bytes, bool wa
     rf_device *device = from.buffer->device;
     for (int64_t done = 0, piece = piece_of(bytes); done < bytes; done += piece) {
         block *b;
-        RF_TRY(find_room(device, BLOCK_BYTES, &b));
-        b->used = least(piece, bytes - done);
+        int64_t part = least(piece, bytes - done);
+        RF_TRY(find_block_to_read(device, part, &b));
+        b->used = part;
         b->destination = data + done;
         RF_TRY(start_copy((rf_span){from.buffer, from.offset + done}, (pinned){b->memory.host, b},
                           b->used, false));

@@ -112,6 +112,22 @@ TEST(pinned_memory_is_not_staged) {
     assert_each(x, 2);
 }
 
+TEST(large_reads_make_do_with_the_blocks_that_they_have) {
+    RF_SCOPE;
+    enum { COUNT = MIB + 3 };
+    int32_t *values = malloc(COUNT * sizeof *values);
+    for (int i = 0; i < COUNT; i++) values[i] = i;
+    rf_array x = rf_from(values, RF_I32, RF_SHAPE(COUNT));
+    for (int trip = 0; trip < 8; trip++) {
+        if (trip == 1) setenv("STANDIN_FAIL", "cuMemHostAlloc:0:2", 1);
+        if (trip == 4) unsetenv("STANDIN_FAIL");
+        memset(values, 0, COUNT * sizeof *values);
+        assert_int_equal(rf_read(x, values, RF_I32, COUNT), RF_OK);
+        for (int i = 0; i < COUNT; i++) assert_int_equal(values[i], i);
+    }
+    free(values);
+}
+
 TEST(a_stream_takes_work_only_for_its_own_gpu) {
     RF_SCOPE;
     rf_stream stream = rf_stream_new();
@@ -174,6 +190,7 @@ int main(void) {
         cmocka_unit_test(the_pool_does_not_tie_streams_together),
         cmocka_unit_test(a_new_stream_does_not_inherit_a_freed_ones_work),
         cmocka_unit_test(pinned_memory_is_not_staged),
+        cmocka_unit_test(large_reads_make_do_with_the_blocks_that_they_have),
         cmocka_unit_test(a_stream_takes_work_only_for_its_own_gpu),
         cmocka_unit_test(whichever_call_fails_the_answer_is_right_or_an_error),
     };
