@@ -40,6 +40,18 @@ static rf_node *gate_in(const rf_node *map, const rf_node *output) {
     return gates && map->inputs[0]->size == output->size ? map->inputs[0] : NULL;
 }
 
+static bool is_from_a_call(const rf_node *node) { return node->record.recipe == RF_NODE_OUTPUT; }
+
+// Perhaps by way of a bias. Its cotangent is then for a call too, and has nothing to fuse with.
+static bool activates_a_call(const rf_node *relu) {
+    if (relu->record.recipe != RF_NODE_MAP) return false;
+    const rf_node *operand = relu->inputs[0];
+    bool follows = is_from_a_call(operand);
+    for (int k = 0; operand->record.recipe == RF_NODE_MAP && k < operand->record.input_count; k++)
+        follows |= is_from_a_call(operand->inputs[k]);
+    return follows;
+}
+
 // Whether `last` is the call's output, or that with a bias, an activation or both, or with a gate.
 static bool describe(const rf_node *call, const rf_node *last, rf_product *out) {
     const rf_node *output = call->as.call->outputs[0];
@@ -51,7 +63,7 @@ static bool describe(const rf_node *call, const rf_node *last, rf_product *out) 
                         .gate = gate_in(last, output),
                         .tf32 = s->tf32 && call->inputs[0]->type == RF_F32,
                         .shape = last->shape};
-    if (out->gate) return rf_product_is_small(out);
+    if (out->gate) return rf_product_is_small(out) || activates_a_call(out->gate);
     if (out->activation) last = last->inputs[0];
     return last == output || (out->bias = bias_in(last, output));
 }

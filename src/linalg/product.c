@@ -203,5 +203,6 @@ rf_array rf_compute_product(const rf_product *p) {
     c = plain_product(*p, a, b);
     if (p->bias) c = rf_add(c, rf_untraced(p->bias));
     if (p->activation) c = (p->activation == RF_RELU ? rf_relu : rf_gelu)(c);
+    if (p->gate) c = rf_where(rf_less_equal(rf_untraced(p->gate), 0), 0, c);
     return rf_dtype_of(c) == rf_product_type(type) ? c : rf_cast(c, rf_product_type(type));
 }

@@ -19,8 +19,7 @@ typedef struct {
     rf_node *a, *b;
     rf_node *bias; // As long as a row of the result; or NULL.
     rf_activation activation;
-    rf_node
-        *gate; // Of the result's shape, which is 0 where this is not positive; or NULL. If small.
+    rf_node *gate; // Of the result's shape, which is 0 where this is not positive; or NULL.
     bool tf32;
     rf_shape shape; // The result's.
 } rf_product;

@@ -196,6 +196,20 @@ TEST(a_dense_layers_gradients_take_a_launch_each) {
     assert_int_equal(node_of(slopes)->kind, RF_NODE_OUTPUT); // And not a view of that.
 }
 
+TEST(the_slopes_between_two_layers_take_one_buffer) {
+    RF_SCOPE;
+    layer l = layer_of(RF_F32);
+    rf_array b = watched(l.b), x = stored(rf_relu(rf_add(rf_matmul(l.x, l.w), b)));
+    rf_array y = stored(rf_matmul(x, stored(rf_transpose(l.w))));
+    rf_array slopes = rf_vjp(y, b, l.x);
+    int64_t held = rf_counters_get().bytes_live;
+    assert_int_equal(rf_eval(slopes), RF_OK);
+    assert_in_range(rf_counters_get().bytes_live - held, 0, 2 * sizeof(float[M][N]) - 1);
+    double sums[N] = {0};
+    for (int i = 0; i < M * N; i++) sums[i % N] += biased_at(i) > 0 ? product_at(i) : 0;
+    assert_each(slopes, sums[i]);
+}
+
 TEST(evicted_layers_are_computed_again) {
     RF_SCOPE;
     enum { LAYERS = 20 };
@@ -296,6 +310,7 @@ int main(void) {
         cmocka_unit_test(a_bias_may_be_a_later_product_or_a_view),
         cmocka_unit_test(no_derivative_repeats_the_product),
         cmocka_unit_test(a_dense_layers_gradients_take_a_launch_each),
+        cmocka_unit_test(the_slopes_between_two_layers_take_one_buffer),
         cmocka_unit_test(evicted_layers_are_computed_again),
         cmocka_unit_test(a_bad_index_in_any_operand_fails_the_result),
         cmocka_unit_test(tf32_is_used_only_on_request),
