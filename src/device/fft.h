@@ -24,6 +24,14 @@ typedef struct {
     rf_fft_axes axes, batch; // Those transformed, and the others.
 } rf_fft_layout;
 
+// Consecutive rows, each to be transformed, multiplied by its gains, and transformed back.
+typedef struct {
+    rf_dtype type;
+    int64_t rows, n;
+    int64_t gain_rows;      // Row r has the gains of row r modulo this.
+    rf_span in, gains, out; // `in` may be `out`.
+} rf_fft_filter;
+
 typedef struct rf_fft_library {
     rf_vendor *(*vendor)(rf_dtype part);
 
@@ -32,6 +40,9 @@ typedef struct rf_fft_library {
 
     // `out` starts a buffer. RF_FFT_TO_REAL needs a Hermitian input, and overwrites it.
     rf_status (*run)(const rf_fft_layout *layout, rf_span in, rf_span out);
+
+    // Keeps few spectra at once, and scales the inverse. May be NULL.
+    rf_status (*filter)(const rf_fft_filter *filter);
 } rf_fft_library;
 
 extern const rf_fft_library rf_cufft, rf_fftw;

@@ -1,54 +1,25 @@
 #include "fft/filter.h"
 
-#include "fft/kernels.h"
+#include "fft/method.h"
 
-enum {
-    HELD = 16, // Points, by a thread of the kernel.
-    FEWEST_POINTS = 64,
-    MOST_POINTS = 8192,
-    FEWEST_THREADS = 128,
-    FILLING = 4096, // Elements for each multiprocessor that pay for making the gains of a window,
-    SHARING = 8     // and rows for each row of those.
-};
-
-// The kernel takes real numbers in pairs.
-static int64_t points_in(rf_dtype type, int64_t n) { return n * rf_part_count(type) / 2; }
-
-static int rows_in_block(int64_t points) {
-    return points / HELD < FEWEST_THREADS ? (int)(FEWEST_THREADS / (points / HELD)) : 1;
+bool rf_filter_fits(rf_device *device, rf_dtype type, int64_t n) {
+    return rf_filter_whole.suits(&(rf_filtering){device, type, 1, n, 1});
 }
 
-bool rf_filter_fits(const rf_device *device, rf_dtype type, int64_t n) {
-    int64_t points = points_in(type, n);
-    if (n & (n - 1) || points < FEWEST_POINTS || points > MOST_POINTS) return false;
-    int64_t padded = (points + points / 16) * rows_in_block(points);
-    return points / HELD <= device->target.block_threads &&
-           padded * (int64_t)rf_dtype_size(rf_complex_of(type)) <= device->target.shared_bytes;
+static rf_filtering filtering_of(const rf_node *signals, const rf_node *gains) {
+    int64_t n = signals->shape.dim[signals->shape.rank - 1];
+    return (rf_filtering){signals->device, signals->type, signals->size / n, n,
+                          gains->size / gains->shape.dim[gains->shape.rank - 1]};
 }
 
-// The window that rows of another length are filtered in: one that takes a row whole, or else the
-// longest that fits. 0 if none does.
-static int64_t window_for(const rf_device *device, rf_dtype type, int64_t n) {
-    int64_t window = 2;
-    while (window < 2 * n - 1 && window < 2 * MOST_POINTS) window *= 2;
-    while (window > n && !rf_filter_fits(device, type, window)) window /= 2;
-    return window > n ? window : 0;
-}
-
-static int64_t windows_in(int64_t n, int64_t window) {
-    return window == n ? 1 : window / (window - n + 1);
-}
-
-// Three passes through memory cost as much as windows three times the row's length, and far more
-// where the length has a large prime factor.
-static bool stays_on_chip(const rf_node *signals, const rf_node *gains, int64_t n) {
-    const rf_device *device = signals->device;
-    if (rf_filter_fits(device, signals->type, n)) return true;
-    int64_t window = n & (n - 1) ? window_for(device, signals->type, n) : 0;
-    int64_t gain_rows = gains->size / gains->shape.dim[gains->shape.rank - 1];
-    return window && signals->size >= (int64_t)FILLING * device->target.units &&
-           signals->size / n >= SHARING * gain_rows &&
-           window * windows_in(n, window) <= (rf_smooth_length(n) == n ? 3 : 4) * n;
+// The first that suits, or NULL.
+static const rf_filter_method *method_for(rf_filtering f) {
+    static const rf_filter_method *const methods[] = {&rf_filter_circulant, &rf_filter_whole,
+                                                      &rf_filter_split, &rf_filter_padded,
+                                                      &rf_filter_by_library};
+    for (int i = 0; i < RF_LEN(methods); i++)
+        if (methods[i]->suits(&f)) return methods[i];
+    return NULL;
 }
 
 // ---- The primitive: signals, and gains whose rows repeat along them
@@ -65,34 +36,12 @@ static rf_array inverse_of(rf_array spectrum, rf_array like) {
 
 static rf_status run_filter(const rf_node *call, rf_node **outputs) {
     RF_TEMPORARIES;
-    const rf_node *signals = call->inputs[0];
-    rf_dtype type = rf_complex_of(signals->type);
-    int64_t n = signals->shape.dim[signals->shape.rank - 1], rows = signals->size / n;
-    int64_t window = n & (n - 1) ? window_for(call->device, signals->type, n) : n;
-    int points = (int)points_in(signals->type, window), packed = type != signals->type;
-    int block_rows = rows_in_block(points);
-
-    rf_array index = rf_array_counting(call->device, window);
-    rf_array nested = RF_FOURIER_ROOTS(type, index, nested_root(index), index);
-    rf_array x = rf_input(call, 0), gains = rf_input(call, 1);
-    int64_t gain_rows = rf_size(gains) / (packed ? n / 2 + 1 : n);
-    void *unit = rf_fourier_unit(type, "#define POINTS %d\n#define ROWS %d\n#define PACKED %d\n",
-                                 points, block_rows, packed);
-    rf_grid grid = {.threads = {points / HELD, rows, windows_in(n, window)},
-                    .block = {points / HELD, block_rows, 1}};
-    int length = (int)(window == n ? points : n * rf_part_count(signals->type));
-    if (window != n) {
-        rf_array response = inverse_of(gains, x);
-        gains = spectrum_of(rf_axis_resize(response, rf_shape_of(response).rank - 1, window));
-        type = rf_part_type(type);
-    }
-    x = rf_reinterpreted(x, type, RF_SHAPE(rows, length));
-    rf_array y = rf_fresh(call->device, type, RF_SHAPE(rows, length), NULL);
-    RF_TRY(window == n ? RF_FOURIER_LAUNCH(unit, filter, &grid, rows, gain_rows, nested, nested,
-                                           gains, x, y)
-                       : RF_FOURIER_LAUNCH(unit, filter_windows, &grid, rows, gain_rows, length,
-                                           nested, nested, gains, x, y));
-    y = rf_reinterpreted(y, signals->type, signals->shape);
+    rf_filtering f = filtering_of(call->inputs[0], call->inputs[1]);
+    rf_array x = rf_reshape(rf_input(call, 0), RF_SHAPE(f.rows, f.n));
+    rf_array gains = rf_reshape(rf_input(call, 1), RF_SHAPE(f.gain_rows, -1));
+    RF_TRY(rf_status_of(x));
+    RF_TRY(rf_status_of(gains));
+    rf_array y = rf_reshape(method_for(f)->run(&f, x, gains), call->inputs[0]->shape);
     return rf_deliver(1, &y, outputs);
 }
 
@@ -176,7 +125,7 @@ rf_array rf_filter_behind(rf_array spectrum, rf_transform inverse) {
         rf_node *signals = signals_behind(product->inputs[side], inverse);
         rf_node *gains = product->inputs[!side];
         if (!signals || !rf_shape_equal(&product->inputs[side]->shape, &product->shape) ||
-            !repeat_along(gains, &product->shape) || !stays_on_chip(signals, gains, inverse.n))
+            !repeat_along(gains, &product->shape) || !method_for(filtering_of(signals, gains)))
             continue;
         rf_array inputs[] = {rf_array_of(signals), rf_array_of(gains)}, y;
         rf_output_type type = {signals->type, signals->shape};

@@ -1,6 +1,6 @@
 // Gives a transform to a vendor's library: as it lies if that suits, else in parts, else in rows.
 #include "fft/kernels.h"
-#include "fft/transform.h"
+#include "fft/method.h"
 
 // Axes of the batch that follow each other in both arrays become one.
 static void add_to_batch(rf_fft_axes *batch, rf_fft_axis axis) {
@@ -67,10 +67,19 @@ static rf_array as_it_lies(const rf_fft_library *library, rf_array x, rf_transfo
     return y;
 }
 
+// A private copy that is so already, along its last axis alone.
+static rf_array with_real_ends(rf_array half, int64_t n) {
+    RF_TRY_ARRAY(rf_status_of(half));
+    rf_array k = rf_counting_like(half, n / 2 + 1);
+    return RF_MAP(k == 0 || 2 * k == n ? creal(half) : half, half, k, n);
+}
+
 // The transform's highest axis is x's last.
 static rf_array from_copy(const rf_fft_library *library, rf_array x, rf_transform transform) {
-    rf_array copy = private_copy(x);
-    if (transform.kind == RF_FFT_TO_REAL) RF_TRY_ARRAY(make_hermitian(copy, transform));
+    bool ends_real = transform.kind == RF_FFT_TO_REAL;
+    bool has_one_axis = !(transform.axes & (transform.axes - 1));
+    rf_array copy = ends_real && has_one_axis ? with_real_ends(x, transform.n) : private_copy(x);
+    if (ends_real && !has_one_axis) RF_TRY_ARRAY(make_hermitian(copy, transform));
     rf_array y = as_it_lies(library, copy, transform);
     return y.id ? y : rf_transform_in_turn(rf_transform_by_library, library, copy, transform);
 }
@@ -96,3 +105,25 @@ rf_array rf_transform_by_library(const rf_fft_library *library, rf_array x,
             ? rf_transform_in_turn(rf_transform_by_library, library, x, transform)
             : in_rows(library, x, transform));
 }
+
+// ---- Filters
+
+static bool can_filter(const rf_filtering *f) {
+    const rf_fft_library *library = f->device->backend->fft;
+    return library && library->filter && rf_vendor_load(library->vendor(rf_part_type(f->type)));
+}
+
+static rf_array filter(const rf_filtering *f, rf_array x, rf_array gains) {
+    rf_filter_arrays a;
+    rf_fft_filter call = {.type = f->type, .rows = f->rows, .n = f->n, .gain_rows = f->gain_rows};
+    RF_TRY_ARRAY(rf_filter_arrays_for(x, f->type, &a));
+    RF_TRY_ARRAY(rf_stored(gains, &call.gains));
+    RF_TRY_ARRAY(rf_stored(a.in_place ? a.y : a.x, &call.in));
+    RF_TRY_ARRAY(rf_stored(a.y, &call.out));
+    RF_TRY_ARRAY(f->device->backend->fft->filter(&call));
+    RF_TRY_ARRAY(rf_inherit_fault(a.y, a.x));
+    RF_TRY_ARRAY(rf_inherit_fault(a.y, gains));
+    return rf_filter_result(f, a.y);
+}
+
+const rf_filter_method rf_filter_by_library = {can_filter, filter};

@@ -40,7 +40,8 @@ static rf_array in_passes(rf_array x, int sign) {
     rf_array roots = roots_of_unity(x, n, n), done = rf_copy(x);
     for (int64_t rest = n; rest > 1; rest /= radix_in(rest)) {
         int64_t step = n / rest;
-        void *unit = rf_fourier_unit(rf_dtype_of(x), "#define RADIX %d\n", radix_in(rest));
+        void *unit =
+            rf_fft_unit(RF_FFT_FOURIER_C, rf_dtype_of(x), "#define RADIX %d\n", radix_in(rest));
         rf_grid grid = {.threads = {inner * step, rest / radix_in(rest), outer}};
         rf_array next = blank(x, n);
         RF_TRY_ARRAY(RF_FOURIER_LAUNCH(unit, pass, &grid, rest, inner * step, step, sign, roots,

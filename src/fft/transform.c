@@ -1,29 +1,5 @@
 #include "fft/transform.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "fft/kernels.h"
-
-extern const char rf_source_fft_fourier[];
-
-void *rf_fourier_unit(rf_dtype type, const char *definitions, ...) {
-    char text[128];
-    int length = snprintf(text, sizeof text, "#define REAL %s\n",
-                          rf_part_type(type) == RF_F32 ? "float" : "double");
-    va_list arguments;
-    va_start(arguments, definitions);
-    (void)vsnprintf(text + length, sizeof text - (size_t)length, definitions, arguments);
-    va_end(arguments);
-    return rf_shipped_with(rf_source_fft_fourier, text);
-}
-
-void *rf_fourier_roots_unit(rf_dtype type, rf_array index) {
-    const rf_device *device = rf_device_holding(index);
-    bool narrow = rf_part_type(type) == RF_F32 && device && device->target.lacks_doubles;
-    return narrow ? rf_fourier_unit(type, "#define ANGLE float\n") : RF_FOURIER_PLAIN(type);
-}
-
 rf_output_type rf_transform_result(rf_array x, rf_transform transform) {
     rf_output_type result = {rf_complex_of(rf_dtype_of(x)), rf_shape_of(x)};
     if (transform.kind == RF_FFT_TO_REAL) result.type = rf_part_type(result.type);

@@ -88,7 +88,7 @@ class Derivatives(Case):
             self.assert_near(rf.call("jacobian", ours(t), t), expected)
         self.check(ours, numpys, point)
 
-    @unittest.skipUnless(SWEEPS, "only a GPU has a rule for the three steps together")
+    @unittest.skipUnless(SWEEPS, "it compiles many kernels")
     def test_filters(self):
         gains = self.random(65, "complex128")
         self.check_filter("rfft", "irfft", self.random((3, 128), "float64"), gains)

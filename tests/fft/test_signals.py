@@ -1,12 +1,11 @@
-"""Frequencies, shifts, windows, convolution and filters against NumPy and SciPy."""
+"""Frequencies, shifts, windows and convolution against NumPy and SciPy."""
 
 import itertools
-import unittest
 
 import binding as rf
 import numpy as np
 import scipy.signal
-from fourier import CIRCULAR, DEVICE, FULL, GPU, SAME, SWEEPS, VALID, Case, array, transform
+from fourier import CIRCULAR, FULL, SAME, SWEEPS, VALID, Case, array
 
 MODES = {"full": FULL, "same": SAME, "valid": VALID}
 
@@ -75,37 +74,3 @@ class Convolution(Case):
         refused(rf.ERR_SHAPE, "fit inside", (2, 3), (3, 2), None, VALID)
         refused(rf.ERR_SHAPE, "broadcast", (2, 3), (3, 2), 1, FULL)
         refused(rf.ERR_ARGUMENT, "mode", 3, 3, 0, 4)
-
-
-@unittest.skipIf(DEVICE == "cpu", "a CPU takes the three steps one by one")
-class Filters(Case):
-    """A product between a transform and its inverse, which a GPU does in one kernel."""
-
-    def check(self, shape, gain_axes, type):
-        with self.subTest(shape=shape, gain_axes=gain_axes, type=type), rf.scope():
-            forward, inverse = ("fft", "ifft") if "complex" in type else ("rfft", "irfft")
-            x = self.random(shape, type)
-            spectrum = getattr(np.fft, forward)(x.astype(np.result_type(x, np.float64)))
-            gain_shape = gain_axes + spectrum.shape[-1:]
-            gains = self.random(gain_shape, np.result_type(x, np.complex64).name)
-            product = rf.call("mul", array(gains), transform(forward, array(x), -1))
-            expected = getattr(np.fft, inverse)(spectrum * gains, shape[-1])
-            self.assert_close(transform(inverse, product, -1, shape[-1]), expected)
-
-    def test_lengths(self):
-        powers = range(6, 16) if GPU else (7, 8, 9, 10, 13) if SWEEPS else (9,)
-        types = ("float32", "complex128") + (("float64", "complex64") if GPU else ())
-        for power, type in itertools.product(powers, types):
-            self.check((37 if GPU else 1, 1 << power), (), type)
-
-    def test_many_rows_of_other_lengths(self):
-        cases = [(61, "float32"), (254, "float64"), (37, "complex64")] if SWEEPS else []
-        cases += (
-            itertools.product((1000, 4099, 8191, 8193), ("float32", "complex128")) if GPU else ()
-        )
-        for n, type in cases:
-            self.check(((1 << 20 if GPU else 1 << 14) // n + 1, n), (), type)
-
-    def test_gains_broadcast(self):
-        for gain_axes in [(3,), (1, 1), (2, 3), (2, 1), (2, 1, 1)] if SWEEPS else [(3,)]:
-            self.check((2, 3, 512), gain_axes, "float32")

@@ -3,6 +3,9 @@
 // Plans are estimated, and the pieces depend only on the layout, so results are repeatable.
 #include "device/cpu/fftw.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "base/system.h"
 #include "device/cpu/workers.h"
 #include "device/fft.h"
@@ -11,6 +14,7 @@ enum {
     PIECE_POINTS = 1 << 14,
     CACHED_POINTS = 1 << 16, // A larger transform goes axis by axis, so that threads share it.
     NEIGHBOURS = 16,         // Columns go together, to use whole cache lines.
+    APART = 128,             // Bytes, so that threads share no line of the cache.
     ALIGNMENTS = RF_FFTW_ALIGNMENT / sizeof(float)
 };
 
@@ -135,17 +139,19 @@ static rf_status plan_pieces(job *j) {
     return RF_OK;
 }
 
+static void execute(const rf_fft_layout *layout, void *plan, piece p) {
+    const functions *fftw = fftw_for(layout);
+    (layout->kind == RF_FFT_FROM_REAL ? fftw->execute_dft_r2c
+     : layout->kind == RF_FFT_TO_REAL ? fftw->execute_dft_c2r
+                                      : fftw->execute_dft)(plan, p.in, p.out);
+}
+
 static void run_pieces(void *context, int thread, int64_t first, int64_t end) {
     (void)thread;
     const job *j = context;
-    const functions *fftw = fftw_for(j->layout);
-    void (*execute)(void *, void *, void *) =
-        j->layout->kind == RF_FFT_FROM_REAL ? fftw->execute_dft_r2c
-        : j->layout->kind == RF_FFT_TO_REAL ? fftw->execute_dft_c2r
-                                            : fftw->execute_dft;
     for (int64_t i = first; i < end; i++) {
         piece p = piece_at(j, i);
-        execute(j->plans[variant_of(p)], p.in, p.out);
+        execute(j->layout, j->plans[variant_of(p)], p);
     }
 }
 
@@ -164,4 +170,110 @@ static rf_status run(const rf_fft_layout *layout, rf_span in, rf_span out) {
     return rf_fft_start("FFT (FFTW)", layout, in, out, NULL, start, &j);
 }
 
-const rf_fft_library rf_fftw = {vendor, accepts, run};
+// ---- Filters. A piece's spectra go to its thread's own memory, and come back while still cached.
+
+typedef struct {
+    const rf_fft_filter *filter;
+    rf_fft_layout layouts[2];
+    job forward, backward; // Their spectra all lie at the start of `spectra`.
+    rf_buffer *spectra;
+    int64_t gains, thread_bytes;
+    int threads;
+} filtering;
+
+#define DEFINE_AMPLIFY(name, real)                                                              \
+    static void name(real *restrict z, const real *restrict gains, int64_t count, real scale) { \
+        for (int64_t k = 0; k < 2 * count; k += 2) {                                            \
+            real re = z[k] * scale, im = z[k + 1] * scale;                                      \
+            z[k] = re * gains[k] - im * gains[k + 1];                                           \
+            z[k + 1] = re * gains[k + 1] + im * gains[k];                                       \
+        }                                                                                       \
+    }
+DEFINE_AMPLIFY(amplify_singles, float)
+DEFINE_AMPLIFY(amplify_doubles, double)
+
+static void amplify(const filtering *f, char *spectrum, int64_t row) {
+    int64_t size = rf_fft_out_size(f->layouts), n = f->filter->n;
+    const void *gains =
+        (char *)rf_span_pointer(f->filter->gains) + row % f->filter->gain_rows * f->gains * size;
+    if (f->layouts->part == RF_F32)
+        amplify_singles((void *)spectrum, gains, f->gains, (float)(1 / (double)n));
+    else
+        amplify_doubles((void *)spectrum, gains, f->gains, 1 / (double)n);
+    if (rf_is_complex(f->filter->type)) return;
+    memset(spectrum + size / 2, 0, (size_t)size / 2); // As in make_hermitian.
+    if (n % 2 == 0) memset(spectrum + f->gains * size - size / 2, 0, (size_t)size / 2);
+}
+
+static void filter_pieces(void *context, int thread, int64_t first, int64_t end) {
+    const filtering *f = context;
+    int64_t length = f->forward.length, bytes = f->gains * rf_fft_out_size(f->layouts);
+    for (int64_t i = first; i < end; i++) {
+        piece there = piece_at(&f->forward, i), back = piece_at(&f->backward, i);
+        back.in = there.out += thread * f->thread_bytes;
+        execute(f->forward.layout, f->forward.plans[variant_of(there)], there);
+        for (int64_t r = 0; r < length && i * length + r < f->filter->rows; r++)
+            amplify(f, there.out + r * bytes, i * length + r);
+        execute(f->backward.layout, f->backward.plans[variant_of(back)], back);
+    }
+}
+
+static rf_status start_filter(void *stream, void *context) {
+    (void)stream;
+    const filtering *f = context;
+    rf_work_in_parallel(f->threads, rf_fft_points(&f->forward.pieces), filter_pieces, context);
+    return RF_OK;
+}
+
+static void lay_out(filtering *f) {
+    const rf_fft_filter *given = f->filter;
+    bool is_real = !rf_is_complex(given->type);
+    f->gains = is_real ? given->n / 2 + 1 : given->n;
+    f->layouts[0] = f->layouts[1] = (rf_fft_layout){is_real ? RF_FFT_FROM_REAL : RF_FFT_FORWARD,
+                                                    rf_part_type(given->type),
+                                                    {1, {{given->n, 1, 1}}},
+                                                    {1, {{given->rows, given->n, f->gains}}}};
+    f->layouts[1].kind = is_real ? RF_FFT_TO_REAL : RF_FFT_BACKWARD;
+    f->layouts[1].batch.at[0] = (rf_fft_axis){given->rows, f->gains, given->n};
+    f->forward = (job){.layout = &f->layouts[0], .in = given->in};
+    f->backward = (job){.layout = &f->layouts[1], .out = given->out};
+    cut_batch(&f->forward);
+    cut_batch(&f->backward);
+    f->forward.pieces.at[0].out = f->backward.pieces.at[0].in = 0;
+
+    int64_t count = f->forward.pieces.at[0].n, cores = given->out.buffer->device->target.units;
+    int64_t bytes = f->forward.length * f->gains * rf_fft_out_size(f->layouts);
+    f->threads = (int)(count < cores ? count : cores);
+    f->thread_bytes = (bytes + APART - 1) / APART * APART;
+}
+
+static rf_status run_filter(filtering *f) {
+    const rf_fft_filter *given = f->filter;
+    f->forward.out = f->backward.in = (rf_span){f->spectra, 0};
+    RF_TRY(plan_pieces(&f->forward));
+    RF_TRY(plan_pieces(&f->backward));
+    int64_t all = given->rows * given->n, bytes = all * (int64_t)rf_dtype_size(given->type);
+    rf_use_of_memory uses[] = {
+        {given->in, bytes, false},
+        {given->gains, given->gain_rows * f->gains * rf_fft_out_size(f->layouts), false},
+        {given->out, bytes, true},
+        {f->forward.out, 0, true}};
+    rf_vendor_call call = {.name = "FFT filter (FFTW)",
+                           .operations = (double)(all * rf_part_count(given->type)) *
+                                         (5 * log2((double)given->n) + 3),
+                           .arithmetic = f->layouts->part,
+                           .use_count = RF_LEN(uses),
+                           .uses = uses};
+    return rf_vendor_run(f->spectra->device, &call, start_filter, f);
+}
+
+static rf_status filter(const rf_fft_filter *given) {
+    filtering f = {.filter = given};
+    lay_out(&f);
+    RF_TRY(rf_buffer_new(given->out.buffer->device, f.threads * f.thread_bytes, false, &f.spectra));
+    rf_status status = run_filter(&f);
+    rf_buffer_release(f.spectra);
+    return status;
+}
+
+const rf_fft_library rf_fftw = {vendor, accepts, run, filter};

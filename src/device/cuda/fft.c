@@ -191,4 +191,4 @@ static rf_status run(const rf_fft_layout *layout, rf_span in, rf_span out) {
     return status;
 }
 
-const rf_fft_library rf_cufft = {vendor, accepts, run};
+const rf_fft_library rf_cufft = {.vendor = vendor, .accepts = accepts, .run = run};

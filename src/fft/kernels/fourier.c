@@ -1,93 +1,16 @@
-// Fourier transforms in Stockham's form, which needs no reordering. Arrays are
-// (outer, n, inner), and are transformed along n.
-#include <rafter/kernel.h>
-#include <stdint.h>
-#include <tgmath.h>
-
-// Each use defines those that it needs.
-#ifndef REAL
-#define REAL double
-#endif
-#ifndef ANGLE
-#define ANGLE double
+// Fourier transforms in passes through memory. Arrays are (outer, n, inner), and are transformed
+// along n.
+//
+// Given: numbers.h, and for a pass its RADIX: a power of two up to 16, or an odd number.
+#ifndef RF_FFT_NUMBERS_H
+#include "numbers.h"
 #endif
 #ifndef RADIX
-#define RADIX 16 // A power of two up to 16, or an odd number.
+#define RADIX 16
 #endif
-#ifndef POINTS
-#define POINTS 256 // In a row that stays on chip: a power of two.
-#define ROWS 8     // In a block.
-#define PACKED 1   // Each point is two neighbouring real numbers.
-#endif
-
-typedef REAL real;
-typedef REAL _Complex number;
-
-#define RE __real__
-#define IM __imag__
-
-number pair(real re, real im) {
-    number z = re;
-    IM z = im;
-    return z;
-}
-
-static number times(number a, number b) {
-    return pair(RE a * RE b - IM a * IM b, RE a * IM b + IM a * RE b);
-}
-
-static number times_i(number z) { return pair(-IM z, RE z); }
-static number scaled(number z, real factor) { return pair(RE z * factor, IM z * factor); }
-
-// ---- Tables
-
-// exp(-2 pi i k / n), for k from 0 to n. The angle is first reduced exactly, to within pi / 4.
-number root(int64_t k, int64_t n) {
-    int64_t quarter = (8 * k + n) / (2 * n);
-    ANGLE angle = (ANGLE)1.57079632679489661923 * ((ANGLE)(4 * k - quarter * n) / (ANGLE)n);
-    number z = pair((real)cos(angle), (real)-sin(angle));
-    if (quarter & 1) z = -times_i(z);
-    return quarter & 2 ? -z : z;
-}
 
 // exp(-pi i k^2 / n)
 number chirp(int64_t k, int64_t n) { return root((int64_t)((uint64_t)k * k % (2 * n)), 2 * n); }
-
-// For each power of two h, elements h to 2h - 1 are the first half of the roots of order 2h.
-number nested_root(int64_t index) {
-    int64_t h = (int64_t)1 << (63 - __builtin_clzll(index | 1));
-    return root(index & (h - 1), 2 * h);
-}
-
-// ---- Transforms in a thread's registers
-
-// z exp(-2 pi i k / 16), for a constant k below 8.
-static number turned(number z, int k) {
-    const real c = (real)0.92387953251128675613, s = (real)0.38268343236508977173;
-    if (k & 4) z = -times_i(z);
-    if (k % 4 == 2) return scaled(z - times_i(z), (real)0.70710678118654752440);
-    return k & 1 ? times(z, k & 2 ? pair(s, -c) : pair(c, -s)) : z;
-}
-
-// One radix-2 pass over v[0], v[step], ..., of which there are `radix`, if there is one left to do.
-static void join_pairs(number *v, int step, int radix, int span) {
-    number joined[16];
-    if (span >= radix) return;
-    for (int j = 0; j < radix / 2; j++) {
-        int k = j % span;
-        number a = v[j * step], b = turned(v[(j + radix / 2) * step], k * 8 / span);
-        joined[2 * j - k] = a + b;
-        joined[2 * j - k + span] = a - b;
-    }
-    for (int j = 0; j < radix; j++) v[j * step] = joined[j];
-}
-
-static void transform_even(number *v, int step, int radix) {
-    join_pairs(v, step, radix, 1);
-    join_pairs(v, step, radix, 2);
-    join_pairs(v, step, radix, 4);
-    join_pairs(v, step, radix, 8);
-}
 
 // Points r and RADIX - r share a cosine and a sine. roots[k * step] is a root of order RADIX.
 static void transform_odd(number v[RADIX], const number *roots, int64_t step) {
@@ -108,8 +31,6 @@ static void transform_odd(number v[RADIX], const number *roots, int64_t step) {
         v[RADIX - k] = even - times_i(odd);
     }
 }
-
-// ---- Passes through memory
 
 // Splits each transform of n points into RADIX shorter ones, which become part of `inner`. With a
 // sign of -1 it goes backward. Root k of order n is roots[k * step]. A thread for each of
@@ -166,115 +87,4 @@ void make_hermitian(int rank, const spectrum_shape *shape, int64_t n, number *ha
         half[row * width + k] = mean;
         half[opposite * width + k] = ~mean;
     }
-}
-
-// ---- Rows that stay on chip. Thread t of a row holds its points t, t + THREADS, ...
-
-enum { HELD = 16, THREADS = POINTS / HELD, PADDED = POINTS + POINTS / 16 };
-
-// Its place in shared memory, where a gap after every 16 keeps threads on different banks.
-static int padded(int point) { return point + (point >> 4); }
-
-// The twiddles of v[0], v[step], ..., which are element k of `radix` transforms of `span` points.
-// The powers of two are read, and each of the others is a product of at most four of those.
-static void twiddle(number *v, int step, int radix, int span, int k, const number *nested) {
-    number w[HELD];
-    for (int r = 1; r < radix; r++) {
-        int low = r & -r;
-        w[r] = r == low ? nested[span * radix / (2 * r) + k] : times(w[low], w[r - low]);
-        v[r * step] = times(v[r * step], w[r]);
-    }
-}
-
-// The pass that follows those of `span` points, if there is one. The last moves nothing.
-static void pass_on_chip(number v[HELD], int span, number *shared, const number *nested) {
-    if (span >= POINTS) return;
-    int t = rf_thread_id(0), radix = POINTS / span < HELD ? POINTS / span : HELD;
-    int groups = HELD / radix;
-    for (int g = 0; g < groups; g++) {
-        if (span > 1) twiddle(v + g, groups, radix, span, (t + g * THREADS) & (span - 1), nested);
-        transform_even(v + g, groups, radix);
-    }
-    if (span * radix == POINTS) return;
-    int k = t & (span - 1), first = padded((t - k) * HELD + k);
-    rf_barrier();
-    for (int i = 0; i < HELD; i++) shared[first + padded(i * span)] = v[i];
-    rf_barrier();
-    for (int i = 0; i < HELD; i++) v[i] = shared[padded(t) + padded(i * THREADS)];
-}
-
-static void transform_on_chip(number v[HELD], number *shared, const number *nested) {
-    pass_on_chip(v, 1, shared, nested);
-    pass_on_chip(v, HELD, shared, nested);
-    pass_on_chip(v, HELD * HELD, shared, nested);
-    pass_on_chip(v, HELD * HELD * HELD, shared, nested);
-}
-
-// unpack, the product with the gains, and packed, in one formula.
-static void amplify_packed(number v[HELD], number *shared, const number *nested,
-                           const number *gains) {
-    int t = rf_thread_id(0);
-    rf_barrier();
-    for (int i = 0; i < HELD; i++) shared[t + i * THREADS] = v[i];
-    if (t == 0) shared[POINTS] = v[0];
-    rf_barrier();
-    for (int i = 0; i < HELD; i++) {
-        int k = t + i * THREADS;
-        number low = gains[k], high = ~gains[POINTS - k], w = nested[POINTS + k];
-        if (i == 0 && t == 0) low = RE low, high = RE high;
-        number crossed = scaled(v[i], IM w) + times_i(scaled(~shared[POINTS - k], RE w));
-        v[i] = times(low + high, v[i]) + times(low - high, crossed);
-    }
-}
-
-// Transforms a row, multiplies it by the gains, and transforms it back. The roots come twice, or
-// the compiler would keep the twiddles throughout, in registers that blocks need.
-static void filter_on_chip(number v[HELD], number *shared, const number *nested,
-                           const number *nested_again, const number *gains) {
-    int t = rf_thread_id(0);
-    transform_on_chip(v, shared, nested);
-    if (PACKED) amplify_packed(v, shared, nested, gains);
-    for (int i = 0; i < HELD; i++) v[i] = ~(PACKED ? v[i] : times(v[i], gains[t + i * THREADS]));
-    transform_on_chip(v, shared, nested_again);
-    for (int i = 0; i < HELD; i++) v[i] = scaled(~v[i], (real)1 / (POINTS << PACKED));
-}
-
-void filter(int64_t rows, int64_t gain_rows, const number *nested, const number *nested_again,
-            const number *gains, const number *x, number *y) {
-    RF_SHARED number memory[ROWS * PADDED];
-    number v[HELD];
-    int64_t wanted = rf_global_id(1), row = wanted < rows ? wanted : rows - 1;
-    int t = rf_thread_id(0);
-    for (int i = 0; i < HELD; i++) v[i] = x[row * POINTS + t + i * THREADS];
-    filter_on_chip(v, memory + rf_thread_id(1) * PADDED, nested, nested_again,
-                   gains + row % gain_rows * (POINTS + PACKED));
-    if (wanted >= rows) return;
-    for (int i = 0; i < HELD; i++) y[row * POINTS + t + i * THREADS] = v[i];
-}
-
-// For rows of any length, by overlapping and saving. A window of the row, repeated, is filtered by
-// the response with zeros after it; all of the window but its first `lead` is then right. Lengths
-// count real numbers, and the third axis counts a row's windows.
-void filter_windows(int64_t rows, int64_t gain_rows, int length, const number *nested,
-                    const number *nested_again, const number *gains, const real *x, real *y) {
-    RF_SHARED number memory[ROWS * PADDED];
-    number v[HELD];
-    int64_t wanted = rf_global_id(1), row = wanted < rows ? wanted : rows - 1;
-    int lead = length - (2 - PACKED), step = 2 * THREADS % length;
-    int first = rf_block_id(2) * (2 * POINTS - lead) + 2 * rf_thread_id(0) - lead;
-    x += row * length;
-    y += row * length;
-    for (int i = 0, at = (first + length) % length; i < HELD; i++) {
-        v[i] = pair(x[at], x[at + 1 < length ? at + 1 : 0]);
-        at += at + step < length ? step : step - length;
-    }
-    filter_on_chip(v, memory + rf_thread_id(1) * PADDED, nested, nested_again,
-                   gains + row % gain_rows * (POINTS + PACKED));
-    if (wanted >= rows) return;
-    for (int i = 0; i < HELD; i++)
-        for (int part = 0; part < 2; part++) {
-            int offset = 2 * i * THREADS + part;
-            if (2 * rf_thread_id(0) + offset >= lead && first + offset < length)
-                y[first + offset] = part ? IM v[i] : RE v[i];
-        }
 }
