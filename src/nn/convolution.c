@@ -39,11 +39,12 @@ static rf_status run(const rf_node *call, rf_node **outputs) {
     rf_array parts[RF_CONVOLUTION_PARTS] = {0};
     for (int k = 0; k < 2; k++) parts[part_of_input(c, k)] = rf_array_of(call->inputs[k]);
     bool is_tiled = rf_tiles_serve(call->device, c);
-    rf_array result =
-        is_tiled && rf_tiles_beat_libraries(c) ? (rf_array){0} : by_library(call->device, c, parts);
+    bool in_strips = rf_strips_beat_libraries(call->device, c); // Which read halves as they are.
+    bool is_own = in_strips || (is_tiled && rf_tiles_beat_libraries(c));
+    rf_array result = is_own ? (rf_array){0} : by_library(call->device, c, parts);
     if (result.id) return rf_deliver(1, &result, outputs);
-    for (int k = 0; k < 2; k++)
-        parts[part_of_input(c, k)] = rf_converted(rf_input(call, k), rf_working_type(c->type));
+    rf_dtype type = in_strips ? c->type : rf_working_type(c->type);
+    for (int k = 0; k < 2; k++) parts[part_of_input(c, k)] = rf_converted(rf_input(call, k), type);
     result = (is_tiled ? rf_tiled_convolution : rf_portable_convolution)(call->device, c, parts);
     result = rf_converted(result, c->type);
     return rf_deliver(1, &result, outputs);

@@ -162,6 +162,7 @@ static rf_array multiply_thinly(rf_device *device, const form *c, const patches 
 
 // Features from weights, or weights from features.
 static rf_array from_images(rf_device *device, const form *c, rf_array images, rf_array other) {
+    if (rf_strips_serve(device, c)) return rf_convolution_in_strips(device, c, images, other);
     patches p = patches_of(device, c, images);
     RF_TRY_ARRAY(rf_status_of(p.elements));
     RF_TRY_ARRAY(rf_status_of(other));

@@ -115,6 +115,16 @@ class Convolutions(Suite):
         for case in sample(cases, 4 if GPU else 1):
             self.all_parts(*case)
 
+    def test_strips_of_features(self):
+        """A ragged last strip and panel, teams, several blocks, and a window too tall for them."""
+        cases = [("float32", (2, 8, 15, 3), (5, 8, 3, 2), {"padding": (0, 1)})]
+        cases += [("float32", (9, 2, 5, 6), (18, 1, 3, 2), {"groups": 2, "padding": 1})]
+        cases += [("float64", (1, 4, 29, 4), (9, 4, 4, 3), {"stride": 2, "dilation": (2, 1)})]
+        cases += [("bfloat16", (2, 2, 9, 5), (3, 2, 3, 3), {"stride": 2, "padding": 1})]
+        cases += [("float32", (1, 2, 37, 2), (4, 2, 2, 1), {"dilation": (33, 1)})]
+        for case in sample(cases, 5 if GPU else 1):
+            self.all_parts(*case)
+
     def test_scipy_agrees_and_leading_axes_are_a_batch(self):
         x, w = self.rng.integers(-3, 4, (2, 1, 1, 5, 6)), self.rng.integers(-3, 4, (1, 1, 3, 3))
         exact = [correlate2d(image, w[0, 0], "same") + 7.0 for image in x[:, 0, 0]]

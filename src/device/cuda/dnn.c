@@ -78,7 +78,10 @@ static rf_status convolve(rf_device *device, const rf_convolution_form *c, const
                            .use_count = RF_LEN(uses),
                            .uses = uses};
     // For the gradients of small layers, mode A picks engines that are two to ten times slower.
-    rf_cudnn_job job = {c, sizeof *c, describe_convolution, CUDNN_HEUR_MODE_B, barred, call};
+    // But at some batches mode B puts the plain engine first, which only groups suit: without them,
+    // the next is up to fifteen times faster.
+    rf_cudnn_job job = {
+        c, sizeof *c, describe_convolution, CUDNN_HEUR_MODE_B, barred, c->groups == 1, call};
     return rf_cudnn_run(device, &job, started);
 }
 
@@ -250,6 +253,7 @@ static rf_status attend(rf_device *device, const rf_attention_form *a, const rf_
                         a->backward ? describe_backward : describe_forward,
                         CUDNN_HEUR_MODE_A,
                         NOTE(NONDETERMINISTIC),
+                        false,
                         call};
     return rf_cudnn_run(device, &job, started);
 }

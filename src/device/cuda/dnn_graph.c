@@ -131,19 +131,21 @@ typedef struct rf_cudnn_state {
     rf_dict plans;
 } state;
 
-static bool is_allowed(void *configuration, unsigned barred) {
+// The engine's number, or -1 if it is barred.
+static int64_t number_if_allowed(void *configuration, unsigned barred) {
     void *engine;
     int notes[MOST_NOTES];
-    int64_t count = -1;
+    int64_t count = -1, number = -1;
     if (make(CUDNN_BACKEND_ENGINE_DESCRIPTOR, 0, NULL, &engine) == CUDNN_STATUS_SUCCESS &&
         get(configuration, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine) >
             0)
         count = get(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, MOST_NOTES,
                     notes);
+    if (count >= 0) (void)get(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &number);
     destroy(engine);
     for (int i = 0; i < count; i++)
-        if (notes[i] < MOST_NOTES && barred >> notes[i] & 1) return false;
-    return count >= 0;
+        if (notes[i] < MOST_NOTES && barred >> notes[i] & 1) return -1;
+    return number;
 }
 
 // Only now does the library check that the engine can run the graph.
@@ -159,7 +161,7 @@ static void try_engine(const rf_cudnn_graph *g, void *configuration, plan *p) {
     p->execution = NULL;
 }
 
-static void consult(rf_cudnn_graph *g, void *graph, int mode, unsigned barred, plan *p) {
+static void consult(rf_cudnn_graph *g, void *graph, int mode, const rf_cudnn_job *job, plan *p) {
     void *advice = rf_cudnn_describe(g, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
                                      RF_WITH(RF_LINK(ENGINEHEUR_OPERATION_GRAPH, graph),
                                              RF_ATTRIBUTES(ENGINEHEUR_MODE, HEUR_MODE, 1, &mode)));
@@ -169,8 +171,10 @@ static void consult(rf_cudnn_graph *g, void *graph, int mode, unsigned barred, p
     if (g->refused) return;
     int64_t count = get(advice, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
                         CANDIDATES, candidates);
-    for (int i = 0; i < count && !p->execution; i++)
-        if (is_allowed(candidates[i], barred)) try_engine(g, candidates[i], p);
+    for (int64_t least = job->defers_first; least >= 0; least--)
+        for (int i = 0; i < count && !p->execution; i++)
+            if (number_if_allowed(candidates[i], job->barred) >= least)
+                try_engine(g, candidates[i], p);
 }
 
 static void choose(cudnnHandle_t handle, const rf_cudnn_job *job, plan *p) {
@@ -181,8 +185,8 @@ static void choose(cudnnHandle_t handle, const rf_cudnn_job *job, plan *p) {
                           RF_WITH(RF_ATTRIBUTES(OPERATIONGRAPH_OPS, BACKEND_DESCRIPTOR,
                                                 g.operation_count, g.operations),
                                   RF_ATTRIBUTES(OPERATIONGRAPH_HANDLE, HANDLE, 1, &handle)));
-    consult(&g, graph, job->heuristic, job->barred, p);
-    if (!p->execution) consult(&g, graph, CUDNN_HEUR_MODE_FALLBACK, job->barred, p);
+    consult(&g, graph, job->heuristic, job, p);
+    if (!p->execution) consult(&g, graph, CUDNN_HEUR_MODE_FALLBACK, job, p);
     p->bound = g.bound;
     while (g.descriptor_count) destroy(g.descriptors[--g.descriptor_count]);
 }

@@ -45,6 +45,7 @@ typedef struct {
     void (*describe)(rf_cudnn_graph *g, const void *form);
     int heuristic;       // The CUDNN_HEUR_MODE that ranks the engines.
     unsigned barred;     // A bit for each CUDNN_NUMERICAL_NOTE that rules an engine out.
+    bool defers_first;   // The engine numbered 0 is taken only if no other that is ranked will do.
     rf_vendor_call call; // Without the workspace.
 } rf_cudnn_job;
 
