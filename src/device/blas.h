@@ -19,8 +19,9 @@ typedef struct {
     rf_dtype type; // Of a and b.
     int64_t batch, m, n, k;
     rf_matrices a, b;
-    rf_span c;    // Row-major.
-    rf_span bias; // One row; or with no buffer.
+    rf_span c;                  // Row-major.
+    int64_t c_leading, c_apart; // 0 if it has no gaps. Only a library with `group` is given others.
+    rf_span bias;               // One row; or with no buffer.
     rf_activation activation;
     bool tf32;
 } rf_gemm;

@@ -74,6 +74,8 @@ class Products(Suite):
                 self.expect(f"{label} {type} {m, k, n}", rf.call("matmul", *operands), want)
             self.settle()
         self.multiply("float16", (3, 801, 1001), (1001, 1003))
+        for m, k, n in (3073, 70, 2901), (2999, 64, 2902), (3000, 33, 2804), (2050, 32, 4099):
+            self.multiply("int8", (m, k), (k, n))
 
     @unittest.skipUnless(DEVICE == "cpu", "the sizes are those at which a CPU divides its work")
     def test_several_tasks_each_way_and_more_terms_than_one_takes_at_once(self):

@@ -78,9 +78,11 @@ static bool suits_tensor_cores(const rf_gemm *g) {
 
 // ---- Plans
 
+typedef cublasLtMatmulHeuristicResult_t candidate;
+
 // The library's favourites, which the first calls run in turn. So choosing takes no extra work.
 typedef struct {
-    cublasLtMatmulHeuristicResult_t candidates[CANDIDATES];
+    candidate candidates[CANDIDATES];
     double seconds[CANDIDATES]; // The least so far, or 0.
     int started;
     void *events[2]; // Around the latest.
@@ -89,7 +91,7 @@ typedef struct {
 typedef struct {
     cublasLtMatmulDesc_t operation;
     cublasLtMatrixLayout_t a, b, c;
-    cublasLtMatmulHeuristicResult_t choice;
+    candidate choice;
     int found;
     trials *trials; // Or NULL.
 } plan;
@@ -131,6 +133,7 @@ static uint32_t epilogue_of(const rf_gemm *g) {
 
 static rf_status describe(const rf_gemm *g, plan *p) {
     rf_matrices c = {.leading = g->n, .apart = g->batch > 1 ? g->m * g->n : 0};
+    if (g->c_leading) c = (rf_matrices){.leading = g->c_leading, .apart = g->c_apart};
     RF_TRY(describe_matrices(g->type, &g->a, g->batch, g->m, g->k, &p->a));
     RF_TRY(describe_matrices(g->type, &g->b, g->batch, g->k, g->n, &p->b));
     RF_TRY(describe_matrices(rf_product_type(g->type), &c, g->batch, g->m, g->n, &p->c));
@@ -145,7 +148,41 @@ static rf_status describe(const rf_gemm *g, plan *p) {
     return point_at_bias(p, g);
 }
 
-static rf_status choose(const state *s, const rf_gemm *g, plan *p) {
+// Tiles are numbered by their area. The first favourite may have one so small as to be a sixth
+// slower, though larger ones would also fill the GPU.
+static bool prefers_large_tiles(const rf_device *device, const rf_gemm *g) {
+    enum { TILE = 64 * 64, WAVES = 4 };
+    return g->type == RF_F64 && g->m >= 64 && g->n >= 64 &&
+           g->batch * g->m * g->n >= (int64_t)TILE * WAVES * device->target.units;
+}
+
+// Or 0, if the library will not say.
+static int32_t setting_of(const candidate *c, cublasLtMatmulAlgoConfigAttributes_t name) {
+    int32_t value = 0;
+    (void)lt.cublasLtMatmulAlgoConfigGetAttribute(&c->algo, name, &value, sizeof value, NULL);
+    return value;
+}
+
+static candidate first_with_large_tile(const candidate *listed, int count) {
+    for (int i = 0; i < count; i++)
+        if (setting_of(&listed[i], CUBLASLT_ALGO_CONFIG_TILE_ID) >= CUBLASLT_MATMUL_TILE_64x64)
+            return listed[i];
+    return listed[0];
+}
+
+// Only those of the favourite's family. The others are for older GPUs, and take three times as
+// long.
+static int worth_trying(const candidate *listed, int count, candidate *out) {
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        if (setting_of(&listed[i], CUBLASLT_ALGO_CONFIG_ID) ==
+            setting_of(listed, CUBLASLT_ALGO_CONFIG_ID))
+            out[kept++] = listed[i];
+    return kept;
+}
+
+static rf_status choose(const rf_gpu *gpu, const rf_gemm *g, plan *p) {
+    const state *s = gpu->cublas;
 #define PREFER(attribute, type, value) \
     RF_TRY(SET(MatmulPreference, s->preference, MATMUL_PREF_##attribute, type, value))
     PREFER(MAX_WORKSPACE_BYTES, uint64_t, MOST_WORKSPACE);
@@ -157,12 +194,17 @@ static rf_status choose(const state *s, const rf_gemm *g, plan *p) {
     PREFER(MIN_ALIGNMENT_B_BYTES, uint32_t, alignment_of(g->a.first));
     PREFER(MIN_ALIGNMENT_C_BYTES, uint32_t, alignment_of(g->c));
     PREFER(MIN_ALIGNMENT_D_BYTES, uint32_t, alignment_of(g->c));
+    candidate listed[CANDIDATES];
+    bool wants_large = prefers_large_tiles(&gpu->common, g);
     cublasStatus_t status = lt.cublasLtMatmulAlgoGetHeuristic(
-        s->handle, p->operation, p->b, p->a, p->c, p->c, s->preference, p->trials ? CANDIDATES : 1,
-        p->trials ? p->trials->candidates : &p->choice, &p->found);
-    if (status != CUBLAS_STATUS_NOT_SUPPORTED)
-        return check(status, "cublasLtMatmulAlgoGetHeuristic");
-    p->found = 0;
+        s->handle, p->operation, p->b, p->a, p->c, p->c, s->preference,
+        p->trials || wants_large ? CANDIDATES : 1, listed, &p->found);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+        p->found = 0;
+    else
+        RF_TRY(check(status, "cublasLtMatmulAlgoGetHeuristic"));
+    if (p->found) p->choice = wants_large ? first_with_large_tile(listed, p->found) : listed[0];
+    if (p->trials) p->found = worth_trying(listed, p->found, p->trials->candidates);
     return RF_OK;
 }
 
@@ -190,7 +232,7 @@ static void forget_plans(rf_device *device, state *s) {
 typedef struct {
     rf_gpu *gpu;
     const rf_gemm *gemm;
-    int64_t key[17];
+    int64_t key[19];
     plan draft, *kept;
 } request;
 
@@ -205,7 +247,7 @@ static void make_plan(void *context) {
     for (int i = 0; p->trials && i < RF_LEN(p->trials->events); i++)
         rf_must(rf_cuda_streams.new_event(&r->gpu->common, true, &p->trials->events[i]));
     rf_must(describe(g, p));
-    rf_must(choose(s, g, p));
+    rf_must(choose(r->gpu, g, p));
     r->kept = rf_clone(&s->arena, &r->draft, 1, sizeof r->draft);
     rf_dict_set(&s->plans, &s->arena, r->key, sizeof r->key, r->kept);
 }
@@ -223,7 +265,8 @@ static rf_status plan_for(rf_gpu *gpu, const rf_gemm *g, plan **out) {
     request r = {.gpu = gpu,
                  .gemm = g,
                  .key = {g->type, g->batch, g->m, g->n, g->k, LAYOUT(g->a), LAYOUT(g->b),
-                         alignment_of(g->c), alignment_of(g->bias), g->activation, g->tf32}};
+                         g->c_leading, g->c_apart, alignment_of(g->c), alignment_of(g->bias),
+                         g->activation, g->tf32}};
     r.kept = rf_dict_get(&gpu->cublas->plans, r.key, sizeof r.key);
     rf_status status = r.kept ? RF_OK : rf_attempt(make_plan, &r);
     if (status != RF_OK) destroy(&gpu->common, &r.draft);
@@ -281,7 +324,7 @@ static rf_status start_trial(void *stream, void *context) {
 }
 
 static rf_status multiply(rf_device *device, const rf_gemm *g, bool *started) {
-    if ((g->batch | g->m | g->n | g->k | g->a.leading | g->b.leading) > INT32_MAX ||
+    if ((g->batch | g->m | g->n | g->k | g->a.leading | g->b.leading | g->c_leading) > INT32_MAX ||
         (g->type == RF_I8 && !suits_tensor_cores(g)))
         return RF_OK;
     RF_BIND(device);

@@ -24,6 +24,8 @@
     X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, 7)                                             \
     X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, 8)                                             \
     X(CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE, 2) X(CUBLASLT_REDUCTION_SCHEME_MASK, 7)            \
+    X(CUBLASLT_ALGO_CONFIG_ID, 0) X(CUBLASLT_ALGO_CONFIG_TILE_ID, 1)                             \
+    X(CUBLASLT_MATMUL_TILE_64x64, 15)                                                            \
     X(CUDA_R_32F, 0) X(CUDA_R_64F, 1) X(CUDA_R_16F, 2) X(CUDA_R_8I, 3) X(CUDA_C_32F, 4)          \
     X(CUDA_C_64F, 5) X(CUDA_R_32I, 10) X(CUDA_R_16BF, 14)
 
@@ -47,6 +49,8 @@
       cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,                    \
       cublasLtMatrixLayout_t, cublasLtMatmulPreference_t, int,                                   \
       cublasLtMatmulHeuristicResult_t *, int *)                                                  \
+    X(cublasStatus_t, cublasLtMatmulAlgoConfigGetAttribute, const cublasLtMatmulAlgo_t *,        \
+      cublasLtMatmulAlgoConfigAttributes_t, void *, size_t, size_t *)                            \
     X(cublasStatus_t, cublasLtMatmul, cublasLtHandle_t, cublasLtMatmulDesc_t, const void *,      \
       const void *, cublasLtMatrixLayout_t, const void *, cublasLtMatrixLayout_t, const void *,  \
       const void *, cublasLtMatrixLayout_t, void *, cublasLtMatrixLayout_t,                      \
@@ -59,7 +63,8 @@
 enum { RF_CUBLAS_CONSTANTS(RF_CUBLAS_CONSTANT) };
 
 typedef int cublasStatus_t, cublasComputeType_t, cudaDataType, cublasLtMatrixLayoutAttribute_t,
-    cublasLtMatmulDescAttributes_t, cublasLtMatmulPreferenceAttributes_t;
+    cublasLtMatmulDescAttributes_t, cublasLtMatmulPreferenceAttributes_t,
+    cublasLtMatmulAlgoConfigAttributes_t;
 typedef struct cublasLtContext *cublasLtHandle_t;
 typedef struct cublasLtMatrixLayout *cublasLtMatrixLayout_t;
 typedef struct cublasLtMatmulDesc *cublasLtMatmulDesc_t;
