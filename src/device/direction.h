@@ -10,4 +10,9 @@
 rf_status rf_device_launch_either_way(rf_device *device, rf_kernel *kernel, const rf_launch *launch,
                                       uint64_t *backward);
 
+// For a kernel that is launched some other way: whether it should, given what it reads; and,
+// straight after its launch, that it did.
+bool rf_device_turns_back(rf_device *device, int count, const rf_span *globals);
+void rf_device_went_back(rf_device *device);
+
 #endif

@@ -166,7 +166,7 @@ rf_triplets rf_sparse_triplets(rf_sparse a) {
         return (rf_triplets){failed, failed, failed};
     }
     return (rf_triplets){rf_array_result(rf_entry_rows(m.pattern)),
-                         rf_array_result(rf_cast(rf_array_of(m.pattern->columns), RF_I64)),
+                         rf_array_result(rf_cast(rf_entry_columns(m.pattern), RF_I64)),
                          rf_array_result(m.values)};
 }
 

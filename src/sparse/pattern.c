@@ -12,7 +12,8 @@ enum {
     ALWAYS_LONG = 1024,
     PIECE = 512,
     PIECES_TO_A_LANE = 16,
-    OVERSHOOT = 1 << 16 // More than a kernel counts past the last entry.
+    WORTH_DIAGONALS = 1 << 18, // Entries. Fewer stay in a cache.
+    OVERSHOOT = 1 << 16        // More than a kernel counts past the last entry.
 };
 
 rf_dtype rf_index_type(rf_shape shape, int64_t entry_count) {
@@ -22,8 +23,8 @@ rf_dtype rf_index_type(rf_shape shape, int64_t entry_count) {
 
 static void destroy(rf_attachment *self) {
     rf_pattern *p = (rf_pattern *)self;
-    rf_node *nodes[] = {p->columns,   p->rows.bounds,  p->pieces.bounds,
-                        p->long_rows, p->first_pieces, p->transposed_order};
+    rf_node *nodes[] = {p->columns,      p->rows.bounds,      p->pieces.bounds, p->long_rows,
+                        p->first_pieces, p->transposed_order, p->diagonals};
     for (int i = 0; i < RF_LEN(nodes); i++) rf_node_release(nodes[i]);
     rf_pattern_release(p->transposed);
     free(p);
@@ -103,6 +104,19 @@ static rf_status compress(rf_pattern *p, rf_array rows, rf_array columns, rf_dty
     return long_count ? cut_into_pieces(p, rf_nonzero(is_long), starts) : RF_OK;
 }
 
+rf_status rf_pattern_use_diagonals(rf_pattern *p, rf_array rows) {
+    RF_TEMPORARIES;
+    if (p->long_rows || p->is_diagonal) return RF_OK;
+    rf_dtype index = p->columns->type;
+    rf_array offsets = rf_sub(rf_array_of(p->columns), rf_cast(rows, index)), diagonals, choices;
+    RF_TRY(rf_find_diagonals(offsets, &diagonals, &choices));
+    if (!diagonals.id) return RF_OK;
+    RF_HELD columns = p->columns;
+    p->columns = NULL;
+    RF_TRY(store(diagonals, index, &p->diagonals));
+    return store(choices, RF_U8, &p->columns);
+}
+
 rf_status rf_pattern_new(rf_array rows, rf_array columns, rf_shape shape, rf_pattern **out) {
     rf_node *node;
     RF_TRY(rf_node_of(rows, &node));
@@ -114,6 +128,8 @@ rf_status rf_pattern_new(rf_array rows, rf_array columns, rf_shape shape, rf_pat
                       .column_count = shape.dim[1],
                       .entry_count = node->size};
     rf_status status = compress(p, rows, columns, rf_index_type(shape, p->entry_count));
+    if (status == RF_OK && p->entry_count >= WORTH_DIAGONALS)
+        status = rf_pattern_use_diagonals(p, rows);
     if (status == RF_OK)
         *out = p;
     else
@@ -123,16 +139,24 @@ rf_status rf_pattern_new(rf_array rows, rf_array columns, rf_shape shape, rf_pat
 
 rf_array rf_entry_rows(const rf_pattern *p) {
     RF_TEMPORARIES;
-    rf_array entries = rf_cast(rf_array_counting(p->device, p->entry_count), p->columns->type);
+    rf_array entries = rf_cast(rf_array_counting(p->device, p->entry_count), p->rows.bounds->type);
     rf_array ends = rf_slice(rf_array_of(p->rows.bounds), "1:");
     return rf_array_result(rf_searchsorted(ends, entries, RF_AFTER_EQUALS));
+}
+
+rf_array rf_entry_columns(const rf_pattern *p) {
+    RF_TEMPORARIES;
+    rf_array columns = rf_array_of(p->columns);
+    if (!p->diagonals) return rf_array_result(columns);
+    rf_array offsets = rf_take(rf_array_of(p->diagonals), columns, 0);
+    return rf_array_result(rf_cast(rf_add(rf_entry_rows(p), offsets), p->diagonals->type));
 }
 
 // The sort is stable, so each column's entries stay in the order of their rows.
 static rf_status find_transposed(rf_pattern *p) {
     RF_TEMPORARIES;
-    rf_array columns = rf_array_of(p->columns), order = rf_argsort(columns, 0);
-    if (!p->transposed_order) RF_TRY(store(order, p->columns->type, &p->transposed_order));
+    rf_array columns = rf_entry_columns(p), order = rf_argsort(columns, 0);
+    if (!p->transposed_order) RF_TRY(store(order, p->rows.bounds->type, &p->transposed_order));
     return rf_pattern_new(rf_take(columns, order, 0), rf_take(rf_entry_rows(p), order, 0),
                           RF_SHAPE(p->column_count, p->row_count), &p->transposed);
 }

@@ -16,7 +16,8 @@ typedef struct rf_pattern {
     rf_attachment counted;
     rf_device *device;
     int64_t row_count, column_count, entry_count;
-    rf_node *columns; // Ascending in each row. Like the runs' bounds, int32 where that suffices.
+    rf_node *columns;   // Ascending in each row. Like the runs' bounds, int32 where that suffices.
+    rf_node *diagonals; // Or NULL. Each is a column less a row, and `columns` picks one by a byte.
     rf_runs rows;
     bool is_diagonal; // Square, with every entry of the diagonal and no other.
 
@@ -38,7 +39,15 @@ static inline void rf_pattern_release(rf_pattern *pattern) {
 }
 
 rf_dtype rf_index_type(rf_shape shape, int64_t entry_count);
-rf_array rf_entry_rows(const rf_pattern *pattern); // As int64.
+rf_array rf_entry_rows(const rf_pattern *pattern);    // As int64.
+rf_array rf_entry_columns(const rf_pattern *pattern); // In the type of the runs' bounds.
+
+// Gives the pattern `diagonals` if it has few, and no long rows. A large one is made so.
+rf_status rf_pattern_use_diagonals(rf_pattern *pattern, rf_array rows);
+
+// The distinct offsets, and the place of each offset among them as uint8; or zeroed handles, if
+// there are too many. It makes any handles.
+rf_status rf_find_diagonals(rf_array offsets, rf_array *diagonals, rf_array *choices);
 
 // A pattern with values, both borrowed.
 typedef struct {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "array/shipped.h"
+#include "device/direction.h"
 #include "device/sparse.h"
 #include "sparse/matrix.h"
 
@@ -17,9 +18,14 @@ enum {
 };
 
 static void *kernels_for(const rf_pattern *p) {
-    return rf_shipped_with(rf_source_sparse_product, p->columns->type == RF_I32
-                                                         ? "#define INDEX int32_t\n"
-                                                         : "#define INDEX int64_t\n");
+    return rf_shipped_for(rf_source_sparse_product, "#define INDEX int%d_t\n%s",
+                          p->rows.bounds->type == RF_I32 ? 32 : 64,
+                          p->diagonals ? "#define DIAGONALS\n" : "");
+}
+
+// Without any, the kernels are given an array of that type which they do not read.
+static rf_array diagonals_of(const rf_pattern *p) {
+    return rf_array_of(p->diagonals ? p->diagonals : p->columns);
 }
 
 #define LAUNCH(pattern, name, grid, ...) \
@@ -36,6 +42,22 @@ static rf_shape product_shape(int64_t rows, rf_array x) {
 static int64_t width_of(rf_array x) { return rf_size(x) / rf_dim(x, 0); }
 
 // ---- Running
+
+// Whether a product with a vector should start from the last row, which the cache still holds.
+static rf_status choose_direction(rf_matrix a, rf_array x, bool *backward) {
+    rf_span read[2];
+    RF_TRY(rf_stored(a.values, &read[0]));
+    RF_TRY(rf_stored(x, &read[1]));
+    *backward = rf_device_turns_back(a.pattern->device, RF_LEN(read), read);
+    return RF_OK;
+}
+
+static rf_status note_direction(const rf_pattern *p, rf_array y, bool backward) {
+    if (!backward) return RF_OK;
+    RF_TRY(rf_eval(y));
+    rf_device_went_back(p->device);
+    return RF_OK;
+}
 
 // Whether a thread may take several columns of x.
 static bool leaves_threads_enough(int64_t runs, int64_t width) {
@@ -59,15 +81,20 @@ static rf_array sum_runs(rf_matrix a, const rf_runs *r, rf_array x) {
         rf_grid grid =
             grid_over_columns(p, is_wide ? (width - 1) / COLUMNS_EACH + 1 : width, r->count);
         RF_TRY_ARRAY(LAUNCH(p, is_wide ? "multiply_wide" : "multiply_narrow", &grid, r->count,
-                            bounds, r->gap, r->longest, width, columns, a.values, x, y));
+                            bounds, r->gap, r->longest, width, columns, diagonals_of(p), a.values,
+                            x, y));
     } else if (has_warps(p)) {
+        bool backward;
+        RF_TRY_ARRAY(choose_direction(a, x, &backward));
         RF_TRY_ARRAY(LAUNCH(p, "multiply_vector", RF_GRID({r->count << r->shift}, {BLOCK}),
-                            r->count, bounds, r->gap, r->longest, r->shift, columns, a.values, x,
-                            y));
+                            backward, r->count, bounds, r->gap, r->longest, r->shift, columns,
+                            diagonals_of(p), a.values, x, y));
+        RF_TRY_ARRAY(note_direction(p, y, backward));
     } else {
         int64_t each = TASK / (p->entry_count / r->count + 1) + 1;
         RF_TRY_ARRAY(LAUNCH(p, "multiply_alone", RF_GRID({(r->count - 1) / each + 1}, {1}),
-                            r->count, bounds, r->gap, r->longest, each, columns, a.values, x, y));
+                            r->count, bounds, r->gap, r->longest, each, columns, diagonals_of(p),
+                            a.values, x, y));
     }
     return y;
 }
@@ -124,9 +151,13 @@ bool rf_matrix_times_and_dot(rf_matrix a, rf_array x, rf_array *product, rf_arra
     int64_t threads = r->count << r->shift;
     rf_array parts = rf_fresh(p->device, type, RF_SHAPE((threads - 1) / BLOCK + 1), NULL);
     *product = rf_fresh(p->device, type, RF_SHAPE(r->count), NULL);
-    rf_status status =
-        LAUNCH(p, "multiply_and_dot", RF_GRID({threads}, {BLOCK}), r->count, rf_array_of(r->bounds),
-               r->longest, r->shift, rf_array_of(p->columns), a.values, x, *product, parts);
+    bool backward = false;
+    rf_status status = choose_direction(a, x, &backward);
+    if (status == RF_OK)
+        status = LAUNCH(p, "multiply_and_dot", RF_GRID({threads}, {BLOCK}), backward, r->count,
+                        rf_array_of(r->bounds), r->longest, r->shift, rf_array_of(p->columns),
+                        diagonals_of(p), a.values, x, *product, parts);
+    if (status == RF_OK) status = note_direction(p, *product, backward);
     *dot = status == RF_OK ? rf_sum(parts, RF_ALL) : rf_array_failed(status);
     return true;
 }
@@ -153,7 +184,7 @@ static rf_status push(const rf_site *site, const rf_array *tangents, rf_array *o
 static rf_status pull(const rf_site *site, const rf_array *cotangent, rf_array *const *sums) {
     rf_matrix a = matrix_at(site);
     if (site->active[0]) {
-        rf_array x = rf_take(rf_array_of(site->inputs[1]), rf_array_of(a.pattern->columns), 0);
+        rf_array x = rf_take(rf_array_of(site->inputs[1]), rf_entry_columns(a.pattern), 0);
         rf_array terms = rf_mul(rf_take(*cotangent, rf_entry_rows(a.pattern), 0), rf_conj(x));
         RF_TRY(rf_accumulate(sums[0], site->inputs[1]->shape.rank == 2 ? rf_sum(terms, 1) : terms));
     }
