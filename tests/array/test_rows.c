@@ -23,15 +23,19 @@ TEST(short_rows_of_any_type_keep_their_elements) {
     const struct {
         rf_dtype type;
         int64_t rows, width;
-    } cases[] = {
-        {RF_F32, 75, 9}, {RF_F64, 13, 31}, {RF_I16, 64, 10}, {RF_C64, 33, 11}, {RF_F32, 3, 12}};
-    for (int k = 0; k < 5; k++) {
+    } cases[] = {{RF_F32, 75, 9},  {RF_F64, 13, 31}, {RF_U8, 64, 10},
+                 {RF_C64, 33, 11}, {RF_F32, 3, 12},  {RF_F16, 40, 20}};
+    for (int k = 0; k < 6; k++) {
         RF_SCOPE;
         int64_t width = cases[k].width;
         rf_array x = sawtooth(cases[k].type, RF_SHAPE(cases[k].rows, width), PERIOD);
         rf_array y = stored(rf_cast(rf_sub(rf_sum(x, RF_KEEP(1)), x), cases[k].type));
         assert_each(rf_real(y), total(i - i % width, 1, width) - i % PERIOD);
     }
+    RF_SCOPE;
+    rf_array rare = stored(rf_equal(sawtooth(RF_F32, RF_SHAPE(50, 10), PERIOD), 0));
+    assert_each(rf_not_equal(rare, rf_any(rare, RF_KEEP(1))),
+                i % PERIOD && (i - i % 10 + 9) % PERIOD < 10);
 }
 
 TEST(a_short_row_has_the_same_sum_however_it_lies) {
