@@ -107,6 +107,13 @@ static rf_array multiplied_out(rf_array x) {
     return length % 2 ? rf_concat(2, (rf_array[]){pairs, rf_slice(evens, ":, -1:")}, 1) : pairs;
 }
 
+// After a zero only signs and what is not finite matter. Left as they are, the later elements could
+// overflow in a piece of their own, and turn the zero into NaN.
+static rf_array tamed_after_zeros(rf_array x, int axis) {
+    rf_array is_idle = rf_logical_and(scan(rf_equal(x, 0), RF_OP_MAX, axis), rf_isfinite(x));
+    return rf_where(is_idle, rf_mul(x, 0), x);
+}
+
 // ---- The calls
 
 static rf_array scan(rf_array x, rf_op op, int axis) {
@@ -132,8 +139,12 @@ static rf_array running(rf_array x, rf_axes axis, rf_op op) {
     RF_TRY_ARRAY(rf_lines_along_one(x, axis, &lines));
     const rf_node *node = lines.node;
     if (op == RF_OP_MIN || op == RF_OP_MAX) RF_TRY_ARRAY(rf_check_ordered(node->type));
+    int from_end = lines.axis - node->shape.rank;
+    if (op == RF_OP_MUL && !rf_node_is_traced(node) &&
+        (rf_is_float(node->type) || rf_is_complex(node->type)))
+        x = tamed_after_zeros(x, from_end);
     if (op == RF_OP_ADD || !(rf_node_is_traced(node) || rf_is_complex(node->type)))
-        return rf_array_result(scan(x, op, lines.axis - node->shape.rank));
+        return rf_array_result(scan(x, op, from_end));
     rf_totalling how = rf_totalling_of(op, node->type);
     rf_array rows = rf_cast(rf_as_rows(x, &lines), how.total);
     rows = op == RF_OP_MUL ? multiplied_out(rows) : scan(rows, op, -1);

@@ -25,6 +25,16 @@ class Scans(Parallel):
             got = rf.call("cumprod", rf.array(x), axis)
             self.expect(f"{type} {shape} {axis}", got, Expected(want, signed=False))
 
+    def test_a_product_stays_zero(self):
+        for type in ["float32", "float64", "complex64"]:
+            x = np.full((2, 20_000), -2, type)
+            x[:, 3] = 0
+            x[1, 15_000] = np.nan if kind(type) == "c" else np.inf
+            with np.errstate(invalid="ignore"):
+                want = Value(type, np.cumprod(x, 1))
+            got = rf.call("cumprod", rf.array(Value(type, x)), 1)
+            self.expect(type, got, Expected(want, signed=kind(type) == "f"))
+
     def test_extremes(self):
         both = [("cummin", np.minimum), ("cummax", np.maximum)]
         for (type, shape, axis), (name, ufunc) in zip(cases(REAL, 2), itertools.cycle(both)):
