@@ -2,6 +2,8 @@
 // and is never replaced afterwards.
 #include "front/macro.h"
 
+#include <inttypes.h>
+
 // A long token counts as several.
 enum { MAX_TOKENS = 1 << 22, COST_OF_REPLACING = 4, BYTES_PER_TOKEN = 16 };
 
@@ -73,14 +75,29 @@ static macro *find(const rf_macros *macros, const rf_token *name) {
     return rf_dict_get(&macros->by_name, name->text, (size_t)name->length);
 }
 
-static const char computed[] = "__LINE__ __FILE__ __COUNTER__";
+static const rf_headers *forgotten_with(const rf_macros *macros, const rf_token *name) {
+    return rf_dict_get(&macros->forgotten, name->text, (size_t)name->length);
+}
+
+static bool is_computed(const rf_macros *macros, const rf_token *name) {
+    return name->text[0] == '_' && rf_token_among(name, "__LINE__ __FILE__ __COUNTER__") &&
+           !forgotten_with(macros, name);
+}
+
+// After an #undef, only a header that is new can define it again.
+bool rf_macro_is_from_header(const rf_macros *macros, const rf_token *name) {
+    const rf_headers *earlier = forgotten_with(macros, name);
+    return rf_predefined_is_macro(macros->headers & ~(earlier ? *earlier : 0), name);
+}
 
 bool rf_macro_exists(const rf_macros *macros, const rf_token *name) {
-    return find(macros, name) || rf_token_among(name, computed) ||
-           rf_predefined_is_macro(macros->headers, name);
+    return find(macros, name) || is_computed(macros, name) || rf_macro_is_from_header(macros, name);
 }
 
 void rf_macro_forget(rf_macros *macros, const rf_token *name) {
+    if (is_computed(macros, name) || rf_macro_is_from_header(macros, name))
+        rf_dict_set(&macros->forgotten, macros->arena, name->text, (size_t)name->length,
+                    rf_clone(macros->arena, &macros->headers, 1, sizeof macros->headers));
     rf_dict_set(&macros->by_name, macros->arena, name->text, (size_t)name->length, NULL);
 }
 
@@ -324,13 +341,22 @@ static rf_token test_definition(reader *r, const rf_token *at) {
 }
 
 static rf_token compute(rf_macros *macros, const rf_token *name) {
+    const rf_token *renamed = macros->numbering.file;
+    if (rf_token_is(name, "__FILE__") && renamed) {
+        rf_token path = *name;
+        path.kind = renamed->kind, path.text = renamed->text, path.length = renamed->length;
+        spend(macros, name, path.length / BYTES_PER_TOKEN);
+        return path;
+    }
     if (rf_token_is(name, "__FILE__")) {
         rf_token path = rf_token_like(name, RF_TOKEN_WORD, name->origin->file);
         spend(macros, name, path.length / BYTES_PER_TOKEN);
         return quoted(macros->arena, name, (rf_run){&path, &path + 1}, true);
     }
     rf_text text = {.arena = macros->arena};
-    rf_text_printf(&text, "%d", rf_token_is(name, "__LINE__") ? name->line : macros->counter++);
+    bool is_line = rf_token_is(name, "__LINE__");
+    rf_text_printf(&text, "%" PRId64,
+                   is_line ? name->line + macros->numbering.shift : macros->counter++);
     return rf_token_like(name, RF_TOKEN_NUMBER, text.data);
 }
 
@@ -347,7 +373,7 @@ static const rf_token *next_final(reader *r) {
         }
         if (macros->in_condition && rf_token_is(&token, "defined"))
             token = test_definition(r, &token);
-        else if (token.text[0] == '_' && rf_token_among(&token, computed))
+        else if (is_computed(macros, &token))
             token = compute(macros, &token);
         else if (token.is_painted == written->is_painted)
             return written;

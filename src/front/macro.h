@@ -14,11 +14,19 @@ typedef RF_LIST(rf_run) rf_runs;
 
 void rf_runs_append(rf_arena *arena, rf_runs *runs, rf_run run); // Joins runs that touch.
 
+// What #line has said of the file that is being read. Errors still give the true place.
+typedef struct {
+    int64_t shift;
+    const rf_token *file; // A string, or NULL.
+} rf_numbering;
+
 // Start with {.arena = arena}.
 typedef struct {
     rf_arena *arena;
     rf_dict by_name;
     rf_headers headers; // The system's that are included.
+    rf_dict forgotten;  // By name: the headers that were included when #undef last named it.
+    rf_numbering numbering;
     bool in_condition;
     int depth, counter;
     int64_t work;
@@ -30,6 +38,7 @@ void rf_macros_spend(rf_macros *macros, rf_run run);
 void rf_macro_define(rf_macros *macros, rf_run line); // It starts with the name.
 void rf_macro_forget(rf_macros *macros, const rf_token *name);
 bool rf_macro_exists(const rf_macros *macros, const rf_token *name);
+bool rf_macro_is_from_header(const rf_macros *macros, const rf_token *name); // See predefined.c.
 rf_run rf_macros_expand(rf_macros *macros, rf_run run);
 rf_runs rf_macros_expand_all(rf_macros *macros, rf_runs runs); // As if joined.
 

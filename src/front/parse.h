@@ -25,6 +25,7 @@ typedef struct {
     int depth, operations;
     bool in_table;           // The initialiser of a static variable, which never runs.
     bool in_operand_of_type; // Of sizeof or typeof, which takes over the extents that it declares.
+    bool in_condition;       // Of an #if, where a truth is a long long.
     bool in_map;             // NumPy's rules hold instead of C's.
 
     rf_function *function; // NULL at file scope.

@@ -18,7 +18,8 @@ typedef struct {
     rf_arena *kept, *scratch;
     const char *root; // The path that the user gave.
     rf_macros macros;
-    rf_dict files; // By identity on the disk.
+    rf_dict files;   // By identity on the disk.
+    rf_dict guarded; // The system's headers that have been read, and would do nothing again.
     const rf_token *headers;
     size_t bytes;
     int depth;
@@ -166,9 +167,10 @@ static file *open_file(preprocessor *pp, const char *path) {
 
 static void read_file(preprocessor *pp, file *f) {
     file *outer = pp->reading;
-    pp->reading = f;
+    rf_numbering numbering = pp->macros.numbering;
+    pp->reading = f, pp->macros.numbering = (rf_numbering){0};
     if (!f->is_closed) read_lines(pp, f->tokens);
-    pp->reading = outer;
+    pp->reading = outer, pp->macros.numbering = numbering;
 }
 
 static void read_system_header(preprocessor *pp, const char *name) {
@@ -177,6 +179,9 @@ static void read_system_header(preprocessor *pp, const char *name) {
                    strncmp(name, "rafter/", strlen("rafter/")) ? name : "rafter.h");
     for (char *c = text.data; (c = strpbrk(c, "./")); c++) *c = '_';
     rf_token flag = rf_token_like(pp->headers, RF_TOKEN_WORD, text.data);
+    if (rf_dict_get(&pp->guarded, text.data, text.length)) return;
+    if (strcmp(name, "assert.h") != 0)
+        rf_dict_set(&pp->guarded, pp->scratch, text.data, text.length, text.data);
     rf_macro_define(&pp->macros, (rf_run){&flag, &flag + 1});
     read_lines(pp, pp->headers);
     rf_macro_forget(&pp->macros, &flag);
@@ -187,10 +192,9 @@ static bool is_system_header(const char *name) {
         "assert.h complex.h ctype.h errno.h fenv.h float.h inttypes.h iso646.h limits.h locale.h "
         "math.h setjmp.h signal.h stdalign.h stdarg.h stdatomic.h stdbool.h stddef.h stdint.h "
         "stdio.h stdlib.h stdnoreturn.h string.h tgmath.h threads.h time.h uchar.h wchar.h "
-        "wctype.h "
-        "endian.h getopt.h malloc.h pthread.h strings.h unistd.h sys/param.h sys/resource.h "
-        "sys/stat.h "
-        "sys/time.h sys/types.h mpi.h omp.h openacc.h rafter.h rafter/kernel.h";
+        "wctype.h endian.h getopt.h malloc.h pthread.h strings.h unistd.h sys/param.h "
+        "sys/resource.h sys/stat.h sys/time.h sys/types.h mpi.h omp.h openacc.h rafter.h "
+        "rafter/kernel.h";
     return rf_word_among(name, names);
 }
 
@@ -288,6 +292,21 @@ static bool branch(preprocessor *pp, conditionals *open, const rf_token *directi
     return true;
 }
 
+// line = digits string?
+static void renumber(preprocessor *pp, const rf_token *directive, rf_run line) {
+    int next_line = line.end[-1].line + 1;
+    line = rf_macros_expand(&pp->macros, line);
+    const rf_token *t = line.first;
+    const char *digits =
+        t == line.end ? "" : rf_clone_text(pp->scratch, t->text, (size_t)t->length);
+    char *end;
+    long long number = strtoll(digits, &end, 10);
+    if (end == digits || *end || number > UINT32_MAX)
+        rf_error_at(directive, "#line needs the number of the next line");
+    pp->macros.numbering.shift = number - next_line;
+    if (++t != line.end && t->kind == RF_TOKEN_STRING) pp->macros.numbering.file = t;
+}
+
 static void act(preprocessor *pp, const rf_token *directive, rf_run line) {
     flush(pp);
     if (rf_token_is(directive, "define")) {
@@ -302,8 +321,11 @@ static void act(preprocessor *pp, const rf_token *directive, rf_run line) {
         const rf_token *last = line.end - 1;
         rf_error_at(directive - 1, "#%.*s", (int)(last->text + last->length - directive->text),
                     directive->text);
-    } else if (!rf_token_among(directive, "line warning ident") &&
-               directive->kind != RF_TOKEN_NUMBER) {
+    } else if (rf_token_is(directive, "line")) {
+        renumber(pp, directive, line);
+    } else if (directive->kind == RF_TOKEN_NUMBER) { // As a preprocessor leaves it.
+        renumber(pp, directive, (rf_run){directive, line.end});
+    } else if (!rf_token_among(directive, "warning ident")) {
         rf_error_at(directive, "there is no directive '#%.*s'", RF_SPELLING(directive));
     }
 }

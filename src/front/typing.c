@@ -130,7 +130,8 @@ rf_expr *rf_typed_condition(rf_parser *p, rf_expr *e) {
 }
 
 rf_expr *rf_typed_truth(rf_parser *p, rf_expr *e) {
-    return p->in_map ? e : rf_typed_cast(p, e, rf_basic_type(RF_C_INT));
+    if (p->in_map) return e;
+    return rf_typed_cast(p, e, rf_basic_type(p->in_condition ? RF_C_LLONG : RF_C_INT));
 }
 
 rf_expr *rf_typed_weak(rf_parser *p, rf_expr *e) {
@@ -286,4 +287,8 @@ rf_expr *rf_typed_choice(rf_parser *p, const rf_token *at, rf_expr *a, rf_expr *
     e->b = e->weak && b->type->dtype == type->dtype ? b : promote(p, b, type);
     e->c = e->weak && c->type->dtype == type->dtype ? c : promote(p, c, type);
     return e;
+}
+
+rf_expr *rf_typed_comma(rf_parser *p, rf_expr *a, rf_expr *b) {
+    return rf_typed_node(p, RF_EXPR_COMMA, b->token, b->type, a, b);
 }

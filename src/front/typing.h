@@ -32,6 +32,7 @@ rf_expr *rf_typed_unary(rf_parser *p, const rf_token *at, rf_expr *a); // The to
 rf_expr *rf_typed_binary(rf_parser *p, const rf_token *at, rf_op op, rf_expr *a, rf_expr *b);
 rf_expr *rf_typed_logical(rf_parser *p, const rf_token *at, rf_op op, rf_expr *a, rf_expr *b);
 rf_expr *rf_typed_choice(rf_parser *p, const rf_token *at, rf_expr *a, rf_expr *b, rf_expr *c);
+rf_expr *rf_typed_comma(rf_parser *p, rf_expr *a, rf_expr *b); // Of two values.
 
 // ---- Objects and calls
 

@@ -128,6 +128,8 @@ TEST(faults_are_named_and_placed) {
         {"#include", "needs \"a file\""},
         {"#include <a", "needs \"a file\""},
         {"#include \"bad.c\"", "include itself"},
+        {"#line", "needs the number"},
+        {"#line 0x10", "needs the number"},
         {"#import <a>", "no directive '#import'"},
         {"#pragma push_macro(\"a\")", "use #undef"},
         {"#pragma omp parallel private(a", "do not match"},
@@ -173,6 +175,38 @@ TEST(conditions_see_the_machine_and_only_the_included_headers) {
     rf_arena_free(&r.kept);
 }
 
+TEST(conditions_are_computed_in_the_widest_types) {
+    static const char *const conditions[] = {
+        "(1 < 2) << 40", "!0 << 32",       "(1 && 2) + (0 || 3) << 31 > 0",
+        "'a' << 40",     "U'a' - 98 > 0",  "UINT_MAX > -1",
+        "UINT_MAX + 1",  "INT_MAX + 1 > 0"};
+    FILE *file = fopen("wide.c", "w");
+    (void)fputs("#include <limits.h>\n", file);
+    for (int i = 0; i < RF_LEN(conditions); i++)
+        (void)fprintf(file, "#if %s\nyes\n#else\nno\n#endif\n", conditions[i]);
+    assert_int_equal(fclose(file), 0);
+    agrees_with_host("wide.c");
+}
+
+TEST(lines_are_renumbered) {
+    written("inner.h", "__LINE__\n#line 70 \"lost.h\"\n__LINE__ __FILE__\n");
+    agrees_with_host(written("lines.c",
+                             "#line 0100\n__LINE__ __FILE__\n#define AT 20 \"a\\\\b.y\"\n"
+                             "#line \\\nAT\n\n__LINE__ __FILE__\n#include \"inner.h\"\n"
+                             "#if __LINE__ == 23\n__LINE__ __FILE__\n#endif\n"
+                             "# 7 \"marked.c\"\n__LINE__ __FILE__\n"));
+}
+
+TEST(predefined_macros_can_be_forgotten) {
+    agrees_with_host(written(
+        "forget.c",
+        "#undef INT_MIN\n#include <limits.h>\n#include <stdbool.h>\n#undef INT_MAX\n"
+        "#if defined bool && defined INT_MIN\nkept\n#endif\n"
+        "#undef bool\n#undef true\n#undef __COUNTER__\n#include <limits.h>\n#include <stdbool.h>\n"
+        "#if INT_MAX || defined true || defined bool || defined "
+        "__COUNTER__\nwrong\n#endif\n"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_hard_cases_agree),
@@ -181,6 +215,9 @@ int main(void) {
         cmocka_unit_test(random_macros_agree),
         cmocka_unit_test(faults_are_named_and_placed),
         cmocka_unit_test(limits_are_errors),
+        cmocka_unit_test(conditions_are_computed_in_the_widest_types),
+        cmocka_unit_test(lines_are_renumbered),
+        cmocka_unit_test(predefined_macros_can_be_forgotten),
         cmocka_unit_test(conditions_see_the_machine_and_only_the_included_headers)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

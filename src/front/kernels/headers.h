@@ -91,6 +91,18 @@
 // clang-format on
 #endif
 
+// The parser knows these, but a file may test for them.
+#if defined rf_including_complex_h || defined rf_including_tgmath_h
+#define complex complex
+#define I I
+#define _Complex_I _Complex_I
+#endif
+
+#ifdef rf_including_stdbool_h
+#define bool bool
+#define __bool_true_false_are_defined 1
+#endif
+
 #ifdef rf_including_stdalign_h
 #define alignas _Alignas
 #define alignof _Alignof
