@@ -109,6 +109,8 @@ struct rf_expr {
     };
 };
 
+typedef struct rf_footprint rf_footprint; // See independence.h.
+
 // The head of a parallel loop.
 typedef struct {
     const rf_expr *counter, *first, *bound, *stride;
@@ -117,6 +119,7 @@ typedef struct {
     bool subtracts;     // The stride.
     bool is_for_team;   // It is shared among the threads of a region that is already running.
     bool keeps_counter; // Its last value is seen after the loop.
+    const rf_footprint *footprint; // Unless the trips are promised to be independent.
 } rf_range;
 
 // Gives a variable a new meaning for the length of a statement.

@@ -1,5 +1,6 @@
 // printf and its kin, as one format whose conversions fit the IR's operands (see rf_ir_say).
 #include "front/typing.h"
+#include "front/walk.h"
 
 enum { MAX_OPERANDS = 32 }; // As CUDA has it.
 
@@ -7,6 +8,7 @@ typedef struct {
     rf_parser *p;
     rf_expr *call; // Its arguments become the operands.
     int count, taken;
+    rf_expr *stream;
     rf_text out;
 } formatter;
 
@@ -101,7 +103,7 @@ static const char *format_of(formatter *f) {
     if (rf_token_is(name, "putchar")) return "%c";
     if (rf_token_is(name, "fputs")) return "%s";
     if (rf_token_among(name, "puts perror")) return "%s\n";
-    if (rf_token_is(name, "fprintf")) take(f);
+    if (rf_token_is(name, "fprintf")) f->stream = take(f);
     return take_text(f);
 }
 
@@ -115,5 +117,9 @@ rf_expr *rf_typed_print(rf_parser *p, rf_expr *call) {
         at = plain ? at + plain : conversion(&f, at + 1);
     }
     call->text = f.out.data;
-    return call;
+    rf_expr *e = call;
+    for (int i = f.count - 1; i >= f.taken; i--) // Those that are left over still run.
+        if (rf_may_act(p->arena, call->arguments[i], true))
+            e = rf_typed_comma(p, call->arguments[i], e);
+    return f.stream && rf_may_act(p->arena, f.stream, false) ? rf_typed_comma(p, f.stream, e) : e;
 }

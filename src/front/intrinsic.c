@@ -16,7 +16,7 @@ struct intrinsic {
     const char *names;
     // A letter for each: `i` an int, `l` a long, `b` a bool, `z` a size, `n` any number, `p` any
     // pointer, `r` a pointer to real numbers, `w` the same but not const, `e` what the first points
-    // to, and `-` anything, which is dropped. NULL leaves them to `finish`.
+    // to, and `-` (once at most) anything, whose value is dropped. NULL leaves them to `finish`.
     const char *takes;
     rf_ckind gives;
     rf_intrinsic intrinsic;
@@ -230,11 +230,17 @@ rf_expr *rf_intrinsic_call(rf_parser *p, const rf_token *name, int count, rf_exp
     e->intrinsic = about->intrinsic, e->op = about->op, e->remedy = about->remedy;
     e->arguments = arguments;
     if (about->takes) rf_typed_check_count(name, (int)strlen(about->takes), count);
+    rf_expr *dropped = NULL;
     for (int i = 0; i < count; i++) {
-        if (about->takes && about->takes[i] == '-') continue;
+        if (about->takes && about->takes[i] == '-') {
+            dropped = arguments[i];
+            continue;
+        }
         arguments[e->argument_count++] =
             about->takes ? argument_as(p, about->takes[i], arguments[i], arguments[0])
                          : arguments[i];
     }
-    return about->finish ? about->finish(&(call){p, e}) : e;
+    if (about->finish) e = about->finish(&(call){p, e});
+    // A mere call there, as for the number of threads, often asks what only the host can tell.
+    return dropped && rf_may_act(p->arena, dropped, false) ? rf_typed_comma(p, dropped, e) : e;
 }

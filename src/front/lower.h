@@ -91,10 +91,11 @@ typedef struct {
     bool repeats; // It is in a serial loop, within the innermost parallel one.
 
     // See fallback.h.
-    const rf_stmt *team; // The outermost construct of OpenMP around it.
-    const rf_stmt *loop; // The outermost loop whose trips are threads.
-    bool is_serial;      // OpenMP's loops run in one thread here.
-    bool stays_parallel; // Some loop around it is parallel, and not OpenMP's.
+    const rf_stmt *team;        // The outermost construct of OpenMP around it.
+    const rf_stmt *loop;        // The outermost loop whose trips are threads.
+    const rf_footprint *proved; // Of the innermost such loop that needed a proof.
+    bool is_serial;             // OpenMP's loops run in one thread here.
+    bool stays_parallel;        // Some loop around it is parallel, and not OpenMP's.
 } rf_threading;
 
 // What `a op= b` has evaluated before it applies its operator.
@@ -234,7 +235,6 @@ void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s);
 void rf_lower_region(rf_lowerer *l, const rf_stmt *s);
 rf_number rf_clause_identity(rf_builder *b, const rf_clause *clause, rf_dtype type);
 rf_op rf_clause_op(const rf_clause *clause, rf_dtype type);
-rf_number rf_clause_term(rf_builder *b, const rf_clause *clause, rf_number x);
 
 // lower_atomic.c
 

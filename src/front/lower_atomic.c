@@ -145,7 +145,7 @@ rf_number rf_atomic_update(rf_lowerer *l, rf_lvalue object, rf_update update, rf
 typedef struct {
     const rf_expr *object;
     rf_advance step;        // With no operand, it only reads.
-    const rf_expr *capture; // Where a value of the object goes, or NULL.
+    const rf_expr *capture; // The assignment that takes a value of the object, or NULL.
     bool captures_old;
 } atomic_form;
 
@@ -185,12 +185,12 @@ static bool find_pair(const rf_stmt *s, atomic_form *out) {
     const rf_expr *both[] = {assignment_in(s->items.at[0]), assignment_in(s->items.at[1])};
     for (int i = 0; i < 2 && both[0] && both[1]; i++) {
         const rf_expr *read = both[i], *write = both[!i];
-        if (!rf_same_expression(rf_stored_value(read), write->a)) continue;
+        if (!rf_same_expression(rf_uncast(read->b), write->a)) continue;
         if (!find_update(write, out)) {
             if (i == 1) return false;
             out->step = (rf_advance){RF_OP_ATOMIC_EXCHANGE, write->b, false};
         }
-        out->capture = read->a, out->captures_old = i == 0;
+        out->capture = read, out->captures_old = i == 0;
         return true;
     }
     return false;
@@ -206,9 +206,15 @@ static bool find_form(const rf_stmt *s, atomic_form *out) {
         return find_extreme(s->value, e->a, e->b, true, &out->step) ||
                find_extreme(s->value, e->a, rf_stored_value(e), true, &out->step);
     if (find_update(e, out)) return true;
-    const rf_expr *inner = rf_stored_value(e);
-    out->capture = e->a, out->captures_old = inner->gives_previous;
+    const rf_expr *inner = rf_uncast(e->b);
+    out->capture = e, out->captures_old = inner->gives_previous;
     return !e->reads_previous && find_update(inner, out);
+}
+
+// Applies the casts that `e` starts with.
+static rf_number cast_as(rf_builder *b, const rf_expr *e, rf_number x) {
+    if (e->kind != RF_EXPR_CAST) return x;
+    return rf_number_cast(b, cast_as(b, e->a, x), e->type->dtype);
 }
 
 static void lower_form(rf_lowerer *l, const atomic_form *form) {
@@ -224,12 +230,12 @@ static void lower_form(rf_lowerer *l, const atomic_form *form) {
         u.op = RF_OP_ATOMIC_CAS, u.expected = operand.part[0], u.only_reads = true;
     rf_number seen = rf_atomic_update(l, object, u, operand);
     if (!form->capture) return;
-    rf_lvalue to = rf_lower_object(l, form->capture);
+    rf_lvalue to = rf_lower_object(l, form->capture->a);
     if (!to.type->dtype || rf_is_complex(seen.type))
         rf_error_at(to.token, "only an integer or a real number can be captured");
     u.operand = operand.part[0];
     if (!form->captures_old) seen.part[0] = updated(b, &u, seen.part[0]);
-    rf_memory_store(l, &to, &(rf_datum){.number = rf_number_cast(b, seen, to.type->dtype)});
+    rf_memory_store(l, &to, &(rf_datum){.number = cast_as(b, form->capture->b, seen)});
 }
 
 static void lower_atomic(rf_lowerer *l, const rf_stmt *s) {
@@ -238,7 +244,7 @@ static void lower_atomic(rf_lowerer *l, const rf_stmt *s) {
     if (e && s->exclusion == RF_EXCLUDES_WRITE) {
         form = (atomic_form){.object = e->a, .step = {RF_OP_ATOMIC_EXCHANGE, e->b, false}};
     } else if (e && s->exclusion == RF_EXCLUDES_READ) {
-        form = (atomic_form){.object = rf_uncast(e->b), .capture = e->a, .captures_old = true};
+        form = (atomic_form){.object = rf_uncast(e->b), .capture = e, .captures_old = true};
         if (!rf_root_of(form.object)) rf_error_at(e->token, "an atomic read needs `v = x`");
         if (form.object->kind == RF_EXPR_VARIABLE && !form.object->variable->needs_storage) {
             rf_lower_value(l, e);

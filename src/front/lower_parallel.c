@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "front/fallback.h"
+#include "front/independence.h"
 #include "front/storage.h"
 
 // ---- Clauses
@@ -23,10 +24,6 @@ rf_number rf_clause_identity(rf_builder *b, const rf_clause *clause, rf_dtype ty
 rf_op rf_clause_op(const rf_clause *clause, rf_dtype type) {
     if (rf_is_float(type) && clause->op == RF_OP_MIN) return RF_OP_FMIN;
     return rf_is_float(type) && clause->op == RF_OP_MAX ? RF_OP_FMAX : clause->op;
-}
-
-rf_number rf_clause_term(rf_builder *b, const rf_clause *clause, rf_number x) {
-    return clause->is_logical ? rf_number_cast(b, rf_number_cast(b, x, RF_BOOL), x.type) : x;
 }
 
 static rf_storage *reduced(rf_lowerer *l, const rf_clause *clause, rf_storage *whole) {
@@ -62,15 +59,65 @@ static const rf_meaning *replace(rf_lowerer *l, const rf_expr *name, const rf_da
     return rf_lower_rebind(l, name->variable, &(rf_meaning){.datum.address = fresh});
 }
 
+static rf_storage *storage_named(rf_lowerer *l, const rf_expr *name) {
+    return rf_lower_variable_address(l, name).targets.at[0];
+}
+
+// && and || turn a number into 0 or 1, but only if some trip assigns to it.
+static bool needs_witness(const rf_clause *clause) {
+    return clause->is_logical && clause->name->type->dtype != RF_BOOL;
+}
+
+static const rf_meaning *open_term(rf_lowerer *l, const rf_clause *clause) {
+    const rf_expr *name = clause->name;
+    const rf_meaning *outer = replace(
+        l, name, &(rf_datum){.number = rf_clause_identity(&l->b, clause, name->type->dtype)});
+    if (!needs_witness(clause)) return outer;
+    const rf_ctype *type = rf_basic_type(RF_C_BOOL);
+    rf_lvalue witness = {name->token, type, NULL,
+                         rf_memory_automatic(l, name->token, name->variable->name, type, 1)};
+    rf_memory_store(l, &witness, NULL);
+    storage_named(l, name)->witness = rf_clone(l->b.arena, &witness, 1, sizeof witness);
+    return outer;
+}
+
+// Gives whether the term has been assigned to. Atomics change it with no store.
+static rf_instr *dismiss_witness(rf_lowerer *l, const rf_clause *clause, rf_number term) {
+    rf_builder *b = &l->b;
+    rf_storage *storage = storage_named(l, clause->name);
+    rf_instr *stored = rf_memory_load(l, storage->witness).number.part[0];
+    storage->witness = NULL;
+    rf_instr *truth = rf_ir_cast(b, term.part[0], RF_BOOL);
+    return rf_ir_op(b, OR, stored, clause->op == RF_OP_MAX ? truth : rf_ir_op(b, NOT, truth));
+}
+
+static rf_number combined(rf_builder *b, const rf_clause *clause, rf_number total, rf_number term,
+                          rf_instr *is_assigned) {
+    if (!is_assigned)
+        return rf_number_apply(b, rf_clause_op(clause, total.type), (rf_number[]){total, term});
+    rf_instr *both[] = {rf_ir_cast(b, total.part[0], RF_BOOL),
+                        rf_ir_cast(b, term.part[0], RF_BOOL)};
+    rf_instr *truth = rf_ir_apply(b, clause->op == RF_OP_MAX ? RF_OP_OR : RF_OP_AND, both);
+    total.part[0] =
+        rf_ir_op(b, SELECT, is_assigned, rf_ir_cast(b, truth, total.type), total.part[0]);
+    return total;
+}
+
+static const rf_meaning *open_total(rf_lowerer *l, const rf_expr *name) {
+    const rf_lvalue *witness = storage_named(l, name)->witness;
+    rf_datum value = rf_lower_value(l, name);
+    const rf_meaning *outer = replace(l, name, &value);
+    storage_named(l, name)->witness = witness;
+    return outer;
+}
+
 static const rf_meaning *open_clause(rf_lowerer *l, const rf_clause *clause) {
     const rf_expr *name = clause->name;
     if (clause->kind == RF_CLAUSE_PRIVATE) return replace(l, name, NULL);
-    if (clause->kind == RF_CLAUSE_TERM)
-        return replace(l, name,
-                       &(rf_datum){.number = rf_clause_identity(&l->b, clause, name->type->dtype)});
+    if (clause->kind == RF_CLAUSE_TERM) return open_term(l, clause);
+    if (clause->kind == RF_CLAUSE_TOTAL) return open_total(l, name);
     rf_datum value = rf_lower_value(
         l, clause->kind == RF_CLAUSE_SCRATCH ? name->variable->initial.at[0].value : name);
-    if (clause->kind == RF_CLAUSE_TOTAL) value.number = rf_clause_term(&l->b, clause, value.number);
     if (clause->kind != RF_CLAUSE_SECTION) return replace(l, name, &value);
     value.address = reduced_address(l, clause, value.address);
     return name->type->kind == RF_C_POINTER
@@ -78,18 +125,34 @@ static const rf_meaning *open_clause(rf_lowerer *l, const rf_clause *clause) {
                : rf_lower_rebind(l, name->variable, &(rf_meaning){.datum = value});
 }
 
-static void close_clause(rf_lowerer *l, const rf_clause *clause, const rf_meaning *outer) {
-    bool is_kept = clause->kind == RF_CLAUSE_TERM || clause->kind == RF_CLAUSE_TOTAL;
-    rf_datum value = is_kept ? rf_lower_value(l, clause->name) : (rf_datum){0};
+// The total may be a copy for an outer clause, whose witness hears only of the user's assignments.
+static void close_total(rf_lowerer *l, const rf_clause *clause, const rf_meaning *outer) {
+    rf_builder *b = &l->b;
+    bool is_term = clause->kind == RF_CLAUSE_TERM;
+    rf_datum value = rf_lower_value(l, clause->name);
+    rf_instr *is_assigned =
+        is_term && needs_witness(clause) ? dismiss_witness(l, clause, value.number) : NULL;
     rf_lower_rebind(l, clause->name->variable, outer);
-    if (!is_kept) return;
     rf_lvalue total = object_named(l, clause->name);
-    if (clause->kind == RF_CLAUSE_TERM) {
-        rf_number both[] = {rf_memory_load(l, &total).number,
-                            rf_clause_term(&l->b, clause, value.number)};
-        value.number = rf_number_apply(&l->b, rf_clause_op(clause, both[0].type), both);
-    }
+    if (is_term)
+        value.number =
+            combined(b, clause, rf_memory_load(l, &total).number, value.number, is_assigned);
+    rf_storage *storage = total.address.targets.at[0];
+    const rf_lvalue *witness = storage->witness;
+    storage->witness = NULL;
     rf_memory_store(l, &total, &value);
+    storage->witness = witness;
+    if (!witness || !is_assigned) return;
+    rf_datum heard = rf_memory_load(l, witness);
+    heard.number.part[0] = rf_ir_op(b, OR, heard.number.part[0], is_assigned);
+    rf_memory_store(l, witness, &heard);
+}
+
+static void close_clause(rf_lowerer *l, const rf_clause *clause, const rf_meaning *outer) {
+    if (clause->kind == RF_CLAUSE_TERM || clause->kind == RF_CLAUSE_TOTAL)
+        close_total(l, clause, outer);
+    else
+        rf_lower_rebind(l, clause->name->variable, outer);
 }
 
 static const rf_meaning **open_clauses(rf_lowerer *l, const rf_clauses *clauses) {
@@ -229,10 +292,12 @@ static void lower_trip_at(rf_lowerer *l, const rf_stmt *s, const rf_datum *posit
 static void lower_as_threads(rf_lowerer *l, const rf_stmt *s, const course *c) {
     rf_builder *b = &l->b;
     const rf_threading outside = l->threading;
-    l->threading = (rf_threading){.depth = outside.depth + 1,
-                                  .team = outside.team,
-                                  .loop = outside.loop ? outside.loop : s,
-                                  .stays_parallel = outside.stays_parallel || !s->is_openmp};
+    l->threading =
+        (rf_threading){.depth = outside.depth + 1,
+                       .team = outside.team,
+                       .loop = outside.loop ? outside.loop : s,
+                       .proved = s->range->footprint ? s->range->footprint : outside.proved,
+                       .stays_parallel = outside.stays_parallel || !s->is_openmp};
     rf_datum position = as_counter(b, c, open_course(b, c, false));
     b->region->owner->bits = RF_FOR_PARALLEL;
     const rf_meaning **within = open_clauses(l, &s->within);
@@ -247,12 +312,30 @@ static void lower_in_one_thread(rf_lowerer *l, const rf_stmt *s, const course *c
     rf_clauses copies = {0};
     for (int i = 0; i < s->within.count; i++)
         if (s->within.at[i].kind != RF_CLAUSE_SCRATCH) RF_PUSH(b->arena, copies, s->within.at[i]);
+    if (!s->is_openmp) l->threading.in_team = false; // Its variables are no team's to share out.
     const rf_meaning **outer = open_clauses(l, &copies);
     l->threading.repeats = true;
     rf_datum position = as_counter(b, c, open_course(b, c, true));
     lower_trip_at(l, s, &position);
     rf_ir_close(b);
     close_clauses(l, &copies, outer);
+}
+
+// Within a thread, a test would cost more than the loop could gain.
+static void lower_as_proved(rf_lowerer *l, const rf_stmt *s, const course *c) {
+    rf_builder *b = &l->b;
+    rf_instr *holds = rf_lower_independence(l, s->range->footprint, distance_of(b, c));
+    if (rf_ir_is_const(holds) || l->threading.depth) {
+        (rf_ir_is_const(holds) && holds->bits ? lower_as_threads : lower_in_one_thread)(l, s, c);
+        return;
+    }
+    const rf_threading outside = l->threading;
+    rf_ir_if(b, holds);
+    lower_as_threads(l, s, c);
+    l->threading = outside;
+    rf_ir_else(b);
+    lower_in_one_thread(l, s, c);
+    rf_ir_close(b);
 }
 
 void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s) {
@@ -266,7 +349,10 @@ void rf_lower_parallel(rf_lowerer *l, const rf_stmt *s) {
     l->threading.in_team = true;
     const rf_meaning **around = open_clauses(l, &s->around);
     rf_fallback_enter(l, s);
-    (s->is_openmp && l->threading.is_serial ? lower_in_one_thread : lower_as_threads)(l, s, &c);
+    if (s->range->footprint)
+        lower_as_proved(l, s, &c);
+    else
+        (s->is_openmp && l->threading.is_serial ? lower_in_one_thread : lower_as_threads)(l, s, &c);
     l->threading = outside;
     close_clauses(l, &s->around, around);
     if (!s->range->keeps_counter) return;

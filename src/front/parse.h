@@ -131,10 +131,6 @@ void rf_parse_add_clause(rf_parser *p, rf_stmt *loop, rf_clause clause);
 // Gives the trips of a team's loops what belongs to a thread. Takes a region or a function's body.
 void rf_parse_share_out(rf_parser *p, const rf_stmt *region);
 
-// independence.c
-
-bool rf_seems_independent(rf_arena *arena, const rf_stmt *loop, const rf_clauses *clauses);
-
 // timer.c
 
 void rf_check_timers(rf_arena *arena, const rf_stmt *body);

@@ -16,6 +16,7 @@ typedef struct {
     int64_t reach;   // The end of the furthest part that has been given a value.
     int64_t covered; // Bytes that have one, counting only parts given in rising order.
     int64_t count;   // Elements of the variable, if it is an array.
+    rf_dict members; // By the record and offset of a union: the member that it was last given.
 } filling;
 
 static void add(filling *f, rf_member part, rf_expr *value) {
@@ -104,6 +105,19 @@ static void give(filling *f, rf_member part, rf_expr *value) {
     add(f, part, value);
 }
 
+// A union that is given a different member loses what it had.
+static void enter_unions(filling *f, const cursor *c) {
+    for (const level *at = c->at; at <= top(c); at++) {
+        const rf_record *record = at->whole.type->record;
+        if (!record || !record->is_union) continue;
+        const uint64_t key[] = {(uintptr_t)record, (uint64_t)at->whole.offset};
+        rf_member *member = &record->members.at[at->index];
+        const rf_member *earlier = rf_dict_get(&f->members, key, sizeof key);
+        if (earlier && earlier != member) add(f, at->whole, NULL);
+        rf_dict_set(&f->members, f->p->arena, key, sizeof key, member);
+    }
+}
+
 static void braced(filling *f, rf_member whole);
 
 // Gives one value or list to the part at the cursor. Braces may be left out, so a value belongs to
@@ -112,7 +126,9 @@ static void element(filling *f, cursor *c) {
     rf_parser *p = f->p;
     const rf_token *at = p->token;
     if (rf_parse_at(p, "{")) {
-        braced(f, current(at, c));
+        rf_member part = current(at, c);
+        enter_unions(f, c);
+        braced(f, part);
         return;
     }
     rf_parse_count(p);
@@ -121,6 +137,7 @@ static void element(filling *f, cursor *c) {
         rf_member part = current(at, c);
         if (!rf_ctype_is_aggregate(part.type) || is_string_for(part.type, value) ||
             (part.type->record && part.type->record == value->type->record)) {
+            enter_unions(f, c);
             give(f, part, value);
             return;
         }

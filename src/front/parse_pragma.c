@@ -1,8 +1,10 @@
 // Applies pragmas to the statements that follow them.
 #include "front/directive.h"
+#include "front/independence.h"
 #include "front/walk.h"
 
-static void share_loop(rf_parser *p, rf_stmt *whole, const rf_directive *d) {
+static void share_loop(rf_parser *p, rf_stmt *whole, const rf_directive *d,
+                       const rf_footprint *footprint) {
     if (d->serial_clause)
         rf_error_at(d->serial_clause, "a device cannot step this variable from trip to trip; "
                                       "compute it from the loop's counter");
@@ -10,8 +12,13 @@ static void share_loop(rf_parser *p, rf_stmt *whole, const rf_directive *d) {
     loop->is_openmp = !d->is_openacc;
     loop->range->is_for_team = !d->starts_team && (p->in_team || !d->is_openacc);
     p->function->is_for_team |= loop->range->is_for_team && !p->in_team;
+    loop->range->footprint = footprint;
     for (int64_t i = 1; i < d->collapse && rf_nested_for(inner); i++) {
+        if (footprint &&
+            !(footprint = rf_find_footprint(p, rf_last_item(rf_nested_for(inner)), &d->clauses)))
+            break;
         inner = rf_parse_make_parallel(p, rf_nested_for(inner));
+        inner->range->footprint = footprint;
         inner->is_openmp = loop->is_openmp;
     }
     for (int i = 0; i < d->last_values.count; i++) {
@@ -44,9 +51,10 @@ static void region(rf_parser *p, const rf_directive *d) {
     bool needs_proof = p->in_kernels && !d->is_independent && d->is_openacc;
     p->in_team = in_team, p->in_kernels = in_kernels;
     rf_stmt *whole = d->shares_loop && !d->is_serial ? rf_last_item(s->body) : NULL;
-    if (whole &&
-        (!needs_proof || rf_seems_independent(p->arena, rf_last_item(whole), &d->clauses))) {
-        share_loop(p, whole, d);
+    const rf_footprint *footprint =
+        whole && needs_proof ? rf_find_footprint(p, rf_last_item(whole), &d->clauses) : NULL;
+    if (whole && (!needs_proof || footprint)) {
+        share_loop(p, whole, d, footprint);
         s->kind = RF_STMT_BLOCK; // The loop has taken the clauses.
         s->items = s->body->items;
         s->body = NULL;

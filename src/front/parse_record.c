@@ -27,6 +27,15 @@ static int bit_count(rf_parser *p, const rf_member *member) {
     return (int)count;
 }
 
+// A typedef may lower an alignment, so long as that moves nothing.
+static bool ends_alike(const rf_record *record, int64_t lesser, int64_t own) {
+    return (record->bits + CHAR_BIT * lesser - 1) / (CHAR_BIT * lesser) * lesser % own == 0;
+}
+
+static _Noreturn void refuse_packing(const rf_token *at) {
+    rf_error_at(at, "devices have no packed structs; give each member its type's own alignment");
+}
+
 // member = declarator? (":" constant)?
 static void member_declarator(rf_parser *p, rf_record *record, rf_specifiers s) {
     const rf_token *at = p->token;
@@ -39,11 +48,13 @@ static void member_declarator(rf_parser *p, rf_record *record, rf_specifiers s) 
     if (rf_has_variable_size(member.type)) rf_error_at(at, "a member's size must be a constant");
     rf_require_storable(at, rf_innermost(member.type));
     int64_t align = rf_declared_alignment(member.type), asked = rf_parse_attributes(p);
-    if (align < rf_alignment(member.type))
-        rf_error_at(at,
-                    "devices have no packed structs; give this member its type's own alignment");
     if (asked < s.align) asked = s.align;
-    rf_record_add(p->arena, at, record, member, asked > align && !member.bit_count ? asked : align);
+    if (asked > align && !member.bit_count) align = asked;
+    int64_t own = rf_alignment(member.type), earlier = record->declared_align;
+    if (align < own && (member.bit_count || (!record->is_union && !ends_alike(record, align, own))))
+        refuse_packing(at);
+    rf_record_add(p->arena, at, record, member, align < own ? own : align);
+    if (align < own) record->declared_align = earlier > align ? earlier : align;
 }
 
 // members = (specifiers member ("," member)* ";" | static-assert)* "}"
@@ -84,9 +95,13 @@ const rf_ctype *rf_parse_record(rf_parser *p) {
     if (p->module->packing)
         rf_error_at(p->module->packing, "devices have no packed structs; do without this pragma");
 
-    rf_record defined = {.tag = tag, .is_union = is_union, .is_complete = true, .align = align};
+    rf_record defined = {.tag = tag, .is_union = is_union, .is_complete = true};
+    rf_record_align(&defined, align);
     members(p, &defined);
+    const rf_token *closing = p->token - 1;
     rf_record_align(&defined, rf_parse_attributes(p));
+    if (defined.align && !ends_alike(&defined, defined.declared_align, defined.align))
+        refuse_packing(closing);
     if (type->record->is_complete) rf_error_at(tag, "this tag is defined twice");
     *type->record = defined;
     return type;

@@ -18,6 +18,7 @@ rf_storage *rf_storage_in_turn(rf_lowerer *l, rf_storage fresh) {
     assert(storage->kind == fresh.kind && storage->bytes == fresh.bytes);
     storage->made_by = l->b.func;
     storage->made_in = l->threading;
+    storage->witness = NULL;
     return storage;
 }
 
@@ -257,15 +258,17 @@ static void require_unshared(rf_lowerer *l, const rf_spot *spot) {
 static void store_reduced(rf_lowerer *l, rf_spot spot, rf_instr *value) {
     const rf_clause *clause = spot.storage->reduction;
     spot.storage = spot.storage->inner;
-    rf_number term = rf_clause_term(&l->b, clause, (rf_number){value->type, {value}});
+    if (clause->is_logical) value = rf_ir_cast(&l->b, value, RF_BOOL);
     rf_spot_update(l, &spot,
-                   &(rf_update){.op = rf_clause_op(clause, value->type), .operand = term.part[0]});
+                   &(rf_update){.op = rf_clause_op(clause, value->type), .operand = value});
 }
 
 void rf_spot_store(rf_lowerer *l, const rf_spot *spot, rf_instr *value) {
     rf_storage *s = spot->storage;
     rf_spot_require_writable(spot);
     require_unshared(l, spot);
+    if (s->witness)
+        rf_memory_store(l, s->witness, &(rf_datum){.number = rf_number_const(&l->b, RF_BOOL, 1)});
     if (s->kind == RF_STORAGE_CONSTANT)
         store_constant(l, spot->token, s, spot->slot, spot->index, value);
     else if (s->kind == RF_STORAGE_ROWS)

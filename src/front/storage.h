@@ -41,6 +41,8 @@ struct rf_storage {
     const rf_func *owner;            // Of the objects.
     rf_object *objects[RF_SLOT_COUNT];
 
+    const rf_lvalue *witness; // A bool that each store sets, or NULL.
+
     const rf_func *made_by; // The latest attempt to reach it.
     rf_threading made_in;
     bool is_contended; // A private one that threads change atomically.

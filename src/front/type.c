@@ -67,7 +67,9 @@ int64_t rf_alignment(const rf_ctype *type) {
 
 int64_t rf_declared_alignment(const rf_ctype *type) {
     while (type->kind == RF_C_ARRAY && !type->asked_align) type = type->base;
-    return type->asked_align ? type->asked_align : rf_alignment(type);
+    if (type->asked_align) return type->asked_align;
+    return type->record && type->record->declared_align ? type->record->declared_align
+                                                        : rf_alignment(type);
 }
 
 const rf_ctype *rf_innermost(const rf_ctype *type) {
@@ -145,6 +147,7 @@ const rf_ctype *rf_qualify(rf_arena *arena, const rf_ctype *type, bool is_const)
 
 void rf_record_align(rf_record *record, int64_t align) {
     if (align > record->align) record->align = align;
+    if (align > record->declared_align) record->declared_align = align;
 }
 
 static void note_position(rf_arena *arena, rf_record *record, const rf_token *name) {

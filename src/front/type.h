@@ -55,6 +55,7 @@ typedef struct {
     rf_dict named;          // The positions of the members that have names.
     RF_LIST(int) anonymous; // Those of the rest.
     int64_t bits, align;
+    int64_t declared_align; // Less, if its members' typedefs ask for less.
     int depth;
 } rf_record;
 

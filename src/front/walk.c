@@ -55,6 +55,19 @@ static rf_nodes gather(rf_arena *arena, const rf_stmt *s, const rf_expr *e) {
 rf_nodes rf_nodes_in(rf_arena *arena, const rf_stmt *s) { return gather(arena, s, NULL); }
 rf_nodes rf_nodes_of(rf_arena *arena, const rf_expr *e) { return gather(arena, NULL, e); }
 
+bool rf_may_act(rf_arena *arena, const rf_expr *e, bool counts_calls) {
+    rf_nodes nodes = rf_nodes_of(arena, e);
+    for (int i = 0; i < nodes.expressions.count; i++) {
+        e = nodes.expressions.at[i];
+        bool acts = e->intrinsic == RF_INTRINSIC_SAY || e->intrinsic == RF_INTRINSIC_ATOMIC ||
+                    e->intrinsic == RF_INTRINSIC_MOVE;
+        if (e->kind == RF_EXPR_ASSIGN || (e->kind == RF_EXPR_INTRINSIC && acts) ||
+            (counts_calls && e->kind == RF_EXPR_CALL && !e->function->is_shipped))
+            return true;
+    }
+    return false;
+}
+
 const rf_expr *rf_uncast(const rf_expr *e) {
     while (e->kind == RF_EXPR_CAST) e = e->a;
     return e;
@@ -65,10 +78,17 @@ static bool is_written_to_narrow(const rf_expr *cast) {
     return cast->is_written && from && to && rf_promote(from, to) != to;
 }
 
-// Stops at a cast that is there to change the value, unless it is to `harmless`.
-static const rf_expr *unconverted(const rf_expr *e, rf_dtype harmless) {
-    while (e->kind == RF_EXPR_CAST && (!is_written_to_narrow(e) || e->type->dtype == harmless))
-        e = e->a;
+// Whether the cast keeps all that a later conversion to the type would.
+static bool is_harmless(const rf_expr *cast, rf_dtype type) {
+    rf_dtype to = cast->type->dtype;
+    return to == type ||
+           (rf_is_integer(type) && rf_is_integer(to) && rf_is_integer(cast->a->type->dtype) &&
+            rf_dtype_size(to) >= rf_dtype_size(type));
+}
+
+// Stops at a cast that is there to change the value, unless that is to end in the given type.
+static const rf_expr *unconverted(const rf_expr *e, rf_dtype type) {
+    while (e->kind == RF_EXPR_CAST && (!is_written_to_narrow(e) || is_harmless(e, type))) e = e->a;
     return e;
 }
 
@@ -144,8 +164,13 @@ bool rf_find_step(const rf_expr *e, rf_advance *out) {
     if (!advances && (value->kind != RF_EXPR_OPERATION || !value->b || value->c ||
                       rf_ops[value->op].takes == RF_CLASS_COMPARED))
         return false;
-    bool is_first = e->reads_previous || rf_same_expression(value->a, e->a);
+    // The low bits of these depend only on those of their operands.
+    bool wraps = rf_is_integer(value->type->dtype) &&
+                 (value->op == RF_OP_ADD || value->op == RF_OP_SUB || value->op == RF_OP_MUL ||
+                  value->op == RF_OP_AND || value->op == RF_OP_OR || value->op == RF_OP_XOR);
+    rf_dtype kept = wraps ? e->type->dtype : 0;
+    bool is_first = e->reads_previous || rf_same_expression(unconverted(value->a, kept), e->a);
     *out =
         (rf_advance){advances ? RF_OP_ADD : value->op, is_first ? value->b : value->a, !is_first};
-    return is_first || rf_same_expression(value->b, e->a);
+    return is_first || rf_same_expression(unconverted(value->b, kept), e->a);
 }

@@ -23,6 +23,9 @@ typedef struct {
 } rf_uses;
 rf_uses rf_uses_of(const rf_nodes *nodes, const rf_variable *variable);
 
+// Whether it assigns, prints or updates atomically, or if `counts_calls` calls a user's function.
+bool rf_may_act(rf_arena *arena, const rf_expr *e, bool counts_calls);
+
 const rf_expr *rf_uncast(const rf_expr *e);
 // What an assignment stores, under the casts that do no more than storing it would.
 const rf_expr *rf_stored_value(const rf_expr *assignment);

@@ -67,6 +67,23 @@ RF_CODE(
         out[0] = longest, out[1] = shortest, out[2] = signed_most, out[3] = zero;
     }
 
+    // Only an operator that is reached makes 0 or 1 of a number.
+    void truths(int n, const int x[n], double out[KINDS]) {
+        int any = 5, all = 5, never = 5, quiet = 5, unset = 0, twice = 2;
+        double real = 2.5;
+        out[7] = -4;
+        RF_PARALLEL for (int i = 0; i < n; i++) {
+            any = any || x[i] == 9;
+            all = all && x[i] < 99;
+            if (x[i] > 99) never = never || x[i], real = real && x[i], out[7] = out[7] || x[i];
+            if (i == 7) quiet = quiet || x[i] > 99;
+            unset = unset || x[i] > 99;
+            for (int k = 0; k < x[i]; k++) twice = twice && k < 99;
+        }
+        out[0] = any, out[1] = all, out[2] = never, out[3] = quiet, out[4] = unset;
+        out[5] = twice, out[6] = real;
+    }
+
     void logical(int n, const int x[n], double out[KINDS]) {
         unsigned ors = 64, ands = ~0u, xors = 5;
         int all_small = 1, all_positive = 1, any_nine = 0, any_ten = 0, seen = 3, unseen = 3;
@@ -194,6 +211,7 @@ TEST(sums_and_products) { assert_matches_host(arithmetic); }
 TEST(minima_and_maxima) { assert_matches_host(extremes); }
 TEST(converted_accumulators) { assert_matches_host(converted); }
 TEST(bitwise_and_logical_forms) { assert_matches_host(logical); }
+TEST(unreached_logical_forms) { assert_matches_host(truths); }
 TEST(fixed_elements) { assert_matches_host(elements); }
 
 TEST(complex_sums) {
@@ -244,6 +262,7 @@ int main(void) {
         cmocka_unit_test(minima_and_maxima),
         cmocka_unit_test(converted_accumulators),
         cmocka_unit_test(bitwise_and_logical_forms),
+        cmocka_unit_test(unreached_logical_forms),
         cmocka_unit_test(fixed_elements),
         cmocka_unit_test(complex_sums),
         cmocka_unit_test(varying_elements_take_atomics),

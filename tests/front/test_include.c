@@ -288,6 +288,12 @@ TEST(packing_nests) {
         "int plain(int n) { return sizeof(struct plain); }");
     assert_gives(8, plain, 0);
     assert_refused(RF_CALL(tight, 0), RF_ERR_COMPILE, "no packed structs");
+    include("loose.c",
+            "typedef double loose __attribute__((aligned(4))); struct pair { loose a, b; };"
+            "int moved(int n) { return sizeof(struct { int i; struct pair p; }); }"
+            "int shortened(int n) { return sizeof(struct { loose a; int i; }); }");
+    assert_refused(RF_CALL(moved, 0), RF_ERR_COMPILE, "no packed structs");
+    assert_refused(RF_CALL(shortened, 0), RF_ERR_COMPILE, "no packed structs");
 }
 
 TEST(a_critical_section_keeps_its_casts) {

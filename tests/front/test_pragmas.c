@@ -38,6 +38,13 @@ AGREES(critical_sections, 1)
 AGREES(regions, 1)
 AGREES(orphaned_loop, 1)
 AGREES(openacc, 1)
+AGREES(unproved_kernels, 1)
+AGREES(proved_kernels, 1)
+AGREES(unreached_truths, 1)
+AGREES(casts_in_steps_and_captures, 1)
+AGREES(unused_arguments, 1)
+AGREES(unions_given_twice, 1)
+AGREES(lowered_alignments, 1)
 AGREES(scratch_and_swaps, 1)
 AGREES(file_variables, 3)
 AGREES(library_generators, 1)
@@ -61,19 +68,35 @@ TEST(the_loops_are_parallel) {
     assert_int_equal(parallel_loops_of("regions"), 1);
     assert_int_equal(parallel_loops_of("orphaned_loop"), 1);
     assert_int_equal(parallel_loops_of("openacc"), 4);
+    // A nest of three, the inner two and the innermost for when tests fail, and a lone loop.
+    assert_int_equal(parallel_loops_of("proved_kernels"), 3 + 2 + 1 + 1);
 }
 
 int main(void) {
     if (RF_INCLUDE(SOURCES "/pragmas.inc") != RF_OK) return 1;
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rising_loops_agree),    cmocka_unit_test(falling_loops_agree),
-        cmocka_unit_test(last_counters_agree),   cmocka_unit_test(jumps_within_a_trip_agree),
-        cmocka_unit_test(every_reduction_agree), cmocka_unit_test(array_reductions_agree),
-        cmocka_unit_test(collapsed_nests_agree), cmocka_unit_test(private_copies_agree),
-        cmocka_unit_test(atomics_agree),         cmocka_unit_test(critical_sections_agree),
-        cmocka_unit_test(regions_agree),         cmocka_unit_test(orphaned_loop_agree),
-        cmocka_unit_test(openacc_agree),         cmocka_unit_test(scratch_and_swaps_agree),
-        cmocka_unit_test(file_variables_agree),  cmocka_unit_test(library_generators_agree),
-        cmocka_unit_test(the_loops_are_parallel)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(rising_loops_agree),
+                                       cmocka_unit_test(falling_loops_agree),
+                                       cmocka_unit_test(last_counters_agree),
+                                       cmocka_unit_test(jumps_within_a_trip_agree),
+                                       cmocka_unit_test(every_reduction_agree),
+                                       cmocka_unit_test(array_reductions_agree),
+                                       cmocka_unit_test(collapsed_nests_agree),
+                                       cmocka_unit_test(private_copies_agree),
+                                       cmocka_unit_test(atomics_agree),
+                                       cmocka_unit_test(critical_sections_agree),
+                                       cmocka_unit_test(regions_agree),
+                                       cmocka_unit_test(orphaned_loop_agree),
+                                       cmocka_unit_test(openacc_agree),
+                                       cmocka_unit_test(scratch_and_swaps_agree),
+                                       cmocka_unit_test(file_variables_agree),
+                                       cmocka_unit_test(library_generators_agree),
+                                       cmocka_unit_test(unproved_kernels_agree),
+                                       cmocka_unit_test(proved_kernels_agree),
+                                       cmocka_unit_test(unreached_truths_agree),
+                                       cmocka_unit_test(casts_in_steps_and_captures_agree),
+                                       cmocka_unit_test(unused_arguments_agree),
+                                       cmocka_unit_test(unions_given_twice_agree),
+                                       cmocka_unit_test(lowered_alignments_agree),
+                                       cmocka_unit_test(the_loops_are_parallel)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

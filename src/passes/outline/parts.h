@@ -40,6 +40,7 @@ typedef struct {
     rf_dtype type;
     rf_dtype ordered_as; // For MIN or MAX: C may compare an int as unsigned.
     uint64_t constant;
+    RF_LIST(const rf_instr *) truths; // Where the trip takes its truth, unless it is a bool.
 } rf_accumulation;
 
 // How a function turns one of its params into one of its results. If that is not by a reduction, or
@@ -47,8 +48,10 @@ typedef struct {
 bool rf_recognise_reduction(rf_arena *arena, const rf_func *trip, int param, int result,
                             rf_accumulation *out, const rf_place **blame);
 
-// A trip's share is what it makes of the start, passed through rf_share_of.
+// A trip's share is what it makes of the start, passed through rf_share_of. Its `truths` must be
+// found by rf_truth_so_far.
 uint64_t rf_accumulation_start(const rf_accumulation *a);
+rf_instr *rf_truth_so_far(rf_builder *b, const rf_accumulation *a, rf_instr *running);
 rf_instr *rf_share_of(rf_builder *b, const rf_accumulation *a, rf_instr *made);
 rf_instr *rf_merge_total(rf_builder *b, const rf_accumulation *a, rf_instr *initial,
                          rf_instr *total);

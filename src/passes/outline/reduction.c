@@ -22,6 +22,7 @@ typedef struct {
 } role;
 
 typedef struct {
+    rf_arena *arena;
     const rf_jumps *jumps;
     role *roles; // By id.
     rf_accumulation found;
@@ -69,8 +70,7 @@ static role set_to(follower *f, const rf_instr *constant) {
         return changed_by(f, constant->bits ? RF_OP_OR : RF_OP_AND, RF_BOOL);
     bool differs = f->found.kind != RF_BY_CONSTANT || f->found.constant != constant->bits;
     if (constant->type != f->found.type || (f->found.kind && differs)) return fail(f);
-    f->found = (rf_accumulation){
-        .kind = RF_BY_CONSTANT, .op = RF_OP_OR, .type = constant->type, .constant = constant->bits};
+    f->found.kind = RF_BY_CONSTANT, f->found.op = RF_OP_OR, f->found.constant = constant->bits;
     return (role){.kind = RUNNING};
 }
 
@@ -123,8 +123,10 @@ static role pick(follower *f, const rf_instr *condition, const rf_instr *yes, co
     return r.kind == TEST ? pick_by_test(f, r, yes, no) : pick_by_truth(f, yes, no);
 }
 
-static role convert(follower *f, role r, rf_dtype from, rf_dtype to) {
-    rf_dtype own = f->found.type;
+static role convert(follower *f, role r, const rf_instr *instr, rf_dtype from) {
+    rf_dtype own = f->found.type, to = instr->type;
+    if (to == RF_BOOL && from != RF_BOOL && own != RF_BOOL)
+        RF_PUSH(f->arena, f->found.truths, instr);
     f->is_logical |= to == RF_BOOL;
     if (to == RF_BOOL) return (role){.kind = TRUTH};
     bool keeps = rf_is_float(to) == rf_is_float(own) && rf_dtype_size(to) >= rf_dtype_size(own);
@@ -140,9 +142,9 @@ static role operate(follower *f, const rf_instr *instr, int side) {
         return instr->op == RF_OP_AND ? r : fail(f);
     }
     switch (instr->op) {
-    case RF_OP_CAST: return convert(f, r, operand->type, instr->type);
+    case RF_OP_CAST: return convert(f, r, instr, operand->type);
     case RF_OP_NE:
-        return is_number(instr->args[!side], 0) ? convert(f, r, operand->type, RF_BOOL) : fail(f);
+        return is_number(instr->args[!side], 0) ? convert(f, r, instr, operand->type) : fail(f);
     case RF_OP_LT:
     case RF_OP_LE:
         return (role){TEST, rf_unwiden(operand), rf_unwiden(instr->args[!side]), side == 0, false};
@@ -245,7 +247,8 @@ bool rf_recognise_reduction(rf_arena *arena, const rf_func *trip, int param, int
                             rf_accumulation *out, const rf_place **blame) {
     const rf_instr *accumulator = trip->body.params.at[param];
     bool is_bool = accumulator->type == RF_BOOL;
-    follower f = {.jumps = rf_find_jumps(arena, trip),
+    follower f = {.arena = arena,
+                  .jumps = rf_find_jumps(arena, trip),
                   .roles = RF_NEW(arena, role, (size_t)trip->value_count),
                   .found.type = accumulator->type,
                   .result = result};
@@ -256,13 +259,30 @@ bool rf_recognise_reduction(rf_arena *arena, const rf_func *trip, int param, int
     if (f.failed || (!f.is_logical && !is_bool)) return !f.failed;
     if (is_bool && !out->kind) return true;
     out->kind = RF_BY_LOGIC;
+    if (!f.found.kind) { // m = m || 0, once it is simplified.
+        out->op = RF_OP_OR;
+        return true;
+    }
     return f.found.kind == RF_BY_OPERATION && (out->op == RF_OP_AND || out->op == RF_OP_OR) &&
            (is_bool || !f.is_bitwise);
+}
+
+// && and || leave 0 or 1, but a number that they never reach keeps its value. So a trip starts it
+// at UNREACHED, which counts as the identity, and its share has a second bit to tell if it did.
+enum { UNREACHED = 2, REACHED_BIT = 2 };
+
+static bool is_logical_number(const rf_accumulation *a) {
+    return a->kind == RF_BY_LOGIC && a->type != RF_BOOL;
+}
+
+static rf_instr *unreached_share(rf_builder *b, const rf_accumulation *a) {
+    return rf_ir_int(b, RF_I32, a->op == RF_OP_AND ? -1 : 0);
 }
 
 uint64_t rf_accumulation_start(const rf_accumulation *a) {
     if (a->kind == RF_BY_CONSTANT)
         return rf_scalar_from_int(a->type, rf_scalar_to_double(a->type, a->constant) == 0);
+    if (is_logical_number(a)) return rf_scalar_from_int(a->type, UNREACHED);
     if (a->kind == RF_BY_LOGIC) return rf_scalar_from_int(a->type, a->op == RF_OP_AND);
     switch (a->op) {
     case RF_OP_MUL: return rf_scalar_from_int(a->type, 1);
@@ -280,8 +300,20 @@ static rf_instr *widen(rf_builder *b, rf_instr *x) {
     return rf_is_half(x->type) ? rf_ir_cast(b, x, RF_F32) : x;
 }
 
+rf_instr *rf_truth_so_far(rf_builder *b, const rf_accumulation *a, rf_instr *running) {
+    rf_instr *number = rf_ir_cast(b, running, RF_I32);
+    if (a->op == RF_OP_AND) return rf_ir_cast(b, number, RF_BOOL);
+    return rf_ir_op(b, EQ, number, rf_ir_int(b, RF_I32, 1));
+}
+
 rf_instr *rf_share_of(rf_builder *b, const rf_accumulation *a, rf_instr *made) {
-    if (a->kind == RF_BY_LOGIC) return rf_ir_cast(b, made, RF_BOOL);
+    if (is_logical_number(a)) {
+        made = rf_ir_cast(b, made, RF_I32);
+        return rf_ir_op(b, SELECT, rf_ir_op(b, EQ, made, rf_ir_int(b, RF_I32, UNREACHED)),
+                        unreached_share(b, a),
+                        rf_ir_op(b, OR, made, rf_ir_int(b, RF_I32, REACHED_BIT)));
+    }
+    if (a->kind == RF_BY_LOGIC) return made;
     if (a->kind != RF_BY_CONSTANT) return widen(b, rf_ir_cast(b, made, a->ordered_as));
     rf_instr *start = rf_ir_const(b, a->type, rf_accumulation_start(a));
     return rf_ir_op(b, NE, widen(b, made), widen(b, start));
@@ -291,6 +323,12 @@ rf_instr *rf_merge_total(rf_builder *b, const rf_accumulation *a, rf_instr *init
                          rf_instr *total) {
     if (a->kind == RF_BY_CONSTANT)
         return rf_ir_op(b, SELECT, total, rf_ir_const(b, a->type, a->constant), initial);
+    if (is_logical_number(a)) {
+        rf_instr *truth = rf_ir_op(b, AND, total, rf_ir_int(b, RF_I32, 1));
+        rf_instr *both[] = {rf_ir_cast(b, initial, RF_BOOL), rf_ir_cast(b, truth, RF_BOOL)};
+        return rf_ir_op(b, SELECT, rf_ir_op(b, EQ, total, unreached_share(b, a)), initial,
+                        rf_ir_cast(b, rf_ir_apply(b, a->op, both), a->type));
+    }
     rf_instr *both[] = {rf_ir_cast(b, initial, total->type), total};
     return rf_ir_cast(b, rf_ir_apply(b, a->op, both), a->type);
 }

@@ -224,9 +224,23 @@ static bool needs_flag(const maker *m, const rf_func *trip, int cell) {
 
 static int total_slot(const maker *m, int result) { return m->section->own_slot + result; }
 
+static bool rewrite_truth(rf_copier *c, const rf_instr *instr) {
+    const maker *m = c->context;
+    for (const rf_accumulation *a = m->how; a < m->how + m->accumulator_count; a++) {
+        for (int i = 0; i < a->truths.count; i++) {
+            if (a->truths.at[i] != instr) continue;
+            const rf_instr *running = instr->args[rf_ir_is_const(instr->args[0])];
+            c->values[instr->id] = rf_truth_so_far(c->b, a, rf_copied(c, running));
+            return true;
+        }
+    }
+    return false;
+}
+
 static const rf_func *share_out(maker *m, const rf_func *trip, rf_task *task) {
     rf_builder b;
     rf_copier c = rf_copier_for_pass(&b, m->arena, trip);
+    c.rewrite = rewrite_truth, c.context = m;
     for (int i = 0; i < m->accumulator_count; i++)
         c.values[trip->body.params.at[m->section->inputs.count + i]->id] =
             rf_ir_const(&b, m->how[i].type, rf_accumulation_start(&m->how[i]));

@@ -282,6 +282,128 @@ PROGRAM(openacc) {
     return most;
 }
 
+static double ladder[64];
+static void climb(int i) { ladder[i] = ladder[i - 1] + 1; }
+
+// In each of these loops, trips meet.
+PROGRAM(unproved_kernels) {
+    int width = n / 8, none = n / 100;
+    double *next = x + 1;
+#pragma acc kernels loop
+    for (int i = 0; i < 9; i++)
+        for (int j = 0; j < 3; j++) y[2 * i + j] = 2 * y[2 * i + j] + i;
+#pragma acc kernels loop
+    for (int i = 0; i < 5; i++)
+        for (int j = 0; j <= width; j++) y[i * width + j] = 2 * y[i * width + j] + i;
+#pragma acc kernels loop
+    for (int i = 0; i < 5; i++) {
+        for (int j = 0; j < 2; j++) y[2 * i + j] += i;
+        for (int j = 2; j < 4; j++) y[2 * i + j] *= 2;
+    }
+#pragma acc kernels loop collapse(2)
+    for (int i = 0; i < 5; i++)
+        for (int j = 0; j < width; j++) y[i] = 2 * y[i] + j;
+#pragma acc kernels loop
+    for (int i = 0; i < 5; i++) y[i * none] = 2 * y[i * none] + i;
+#pragma acc kernels loop
+    for (int i = 0; i < 9; i++) next[i] = x[i] + 1;
+#pragma acc kernels loop
+    for (int i = 20; i < 25; i++) memcpy(x + i + 1, x + i, sizeof *x);
+#pragma acc kernels loop
+    for (int i = 1; i < n; i++) climb(i);
+    return ladder[n - 1];
+}
+
+PROGRAM(proved_kernels) {
+    int width = n / 8;
+    double *from = x, *to = y, sum = 0;
+    for (int step = 0; step < 3; step++) {
+#pragma acc kernels loop reduction(+ : sum)
+        for (int i = 1; i < 4; i++) {
+#pragma acc loop reduction(+ : sum)
+            for (int j = 0; j < width; j++) {
+#pragma acc loop reduction(+ : sum)
+                for (int k = 0; k < 2; k++)
+                    sum += to[(i * width + j) * 2 + k] = from[i * width + j] + from[k];
+            }
+        }
+        double *held = from;
+        from = to, to = held;
+    }
+#pragma acc kernels loop
+    for (int i = 0; i < 4; i++)
+        for (int j = 0; j < 5; j++) y[j * 4 + i] += j;
+    return sum;
+}
+
+PROGRAM(unreached_truths) {
+    int any = 5, all = 5, reached_any = 5, reached_all = -3, set = 5, flags[] = {5, -1, -1};
+    double real = 2.5;
+#pragma omp parallel for reduction(|| : any, reached_any, set, real, flags) reduction(&& : all, reached_all)
+    for (int i = 0; i < n; i++) {
+        if (x[i] > 99) any = any || x[i], all = all && x[i], real = real || x[i];
+        if (i == 3) reached_any = reached_any || x[i] > 99, reached_all = reached_all && x[i] < 99;
+        if (x[i] == 2) set = 1;
+        if (i % 3 < 2) flags[i % 3] = flags[i % 3] || x[i] > 99;
+    }
+#pragma omp parallel for reduction(|| : any)
+    for (int i = 0; i < n / 100; i++) any = any || x[i];
+    int in_region = 5;
+#pragma omp parallel reduction(|| : any, in_region)
+    {
+#pragma omp for
+        for (int i = 0; i < n; i++) {
+            if (x[i] > 99) any = 1;
+            in_region = in_region || x[i] > 99;
+        }
+    }
+    double results[] = {in_region, any, all, reached_any, reached_all, set, flags[0], flags[1], flags[2]};
+    memcpy(y, results, sizeof results);
+    return real;
+}
+
+PROGRAM(casts_in_steps_and_captures) {
+    long count = 0;
+#pragma acc parallel loop
+    for (int i = 0; i < n; i = (size_t)i + 2) {
+        size_t slot;
+        double half = x[i] + 0.5;
+#pragma acc atomic capture
+        slot = (int)count++;
+        y[slot] = 1;
+#pragma acc atomic read
+        x[i] = (int)half;
+    }
+    return count;
+}
+
+static int counted(double *count) { return ++*count; }
+
+PROGRAM(unused_arguments) {
+    int k = 0;
+    printf("", k++, counted(y), "text");
+    fflush((k += 2, stdout));
+    fprintf((k *= 5, stdout), "");
+    return k;
+}
+
+PROGRAM(unions_given_twice) {
+    typedef union { char c; int i; struct { short a, b; } s; } mixed;
+    static const mixed table[2] = {[0].i = -1, [1].i = 7, [0].c = 1};
+    mixed narrowed = {.i = 0x01020304, .c = 5}, back = {.s.a = 1, .i = -1, .s.b = 2};
+    mixed kept = {.s.a = 1, .s.b = 2};
+    struct { int k; union { int i; char c[4]; }; } nested = {.i = -1, .k = 2, .c = {[1] = 3}};
+    y[0] = narrowed.i, y[1] = back.i, y[2] = kept.i, y[3] = nested.i;
+    return table[n / 100].i;
+}
+
+PROGRAM(lowered_alignments) {
+    typedef double loose __attribute__((aligned(4)));
+    struct pair { loose a, b; } pair = {x[0], x[1]};
+    y[0] = sizeof pair, y[1] = _Alignof(struct pair);
+    return pair.a + pair.b;
+}
+
 PROGRAM(scratch_and_swaps) {
     double own[n], *a = own, *b = malloc(n * sizeof *b), *held = b;
     memcpy(a, x, n * sizeof(double));
