@@ -30,7 +30,7 @@ enum { RF_ALL_VECTORS = 2 | 4 | 8 | 16 | 32 | 64 };
 //   $f $g     are the operation's name in <math.h> for $e and for doubles, such as sinf and sin;
 //   $q        is the address space of a memory operation's object;
 //   $x $i     are the axis of a thread position, as x, y or z and as 0, 1 or 2. In a
-//             memory operation, $i is 1 if the object is `passing`.
+//             memory operation, $i is 1 if the object is `passing`, or 2 for `whole_lines`.
 //
 // A dialect must spell:
 // - BITCAST of scalars; CLZ and POPCOUNT of u32 and u64; MULHI of u64; ATOMIC_CAS, for the

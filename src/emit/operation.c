@@ -239,7 +239,7 @@ static rf_held print_access(rf_printer *p, const rf_instr *instr, const rf_held 
     rf_blanks blanks = {.op = instr->op,
                         .type = out.type,
                         .lanes = out.lanes,
-                        .axis = instr->object->passing,
+                        .axis = instr->object->whole_lines ? 2 : instr->object->passing,
                         .space = instr->object->space};
     for (int k = 0; k < out.count; k++) {
         // An offset from the address, unlike a sum with the index, cannot wrap.

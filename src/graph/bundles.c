@@ -27,6 +27,7 @@ rf_bundle rf_bundle_new(rf_generator *g) {
         const rf_term *term = g->stage->terms.at[i];
         if (!lies_side_by_side(g, term)) continue;
         RF_PUSH(g->b.arena, bundle.terms, term);
+        rf_global(g, term->node, false)->whole_lines = true;
         int parts = g->schedule.chunks * g->schedule.lanes * rf_part_count(term->node->type);
         for (int v = 0; v < (RF_BUNDLE - 1) * parts; v++)
             RF_PUSH(g->b.arena, bundle.later,

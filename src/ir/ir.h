@@ -43,6 +43,7 @@ typedef struct {
     bool written;     // Kept up by the builder.
     bool per_trip;    // A private one declared in a parallel loop, whose trips do not share it.
     bool passing;     // A global that is read once, and should not displace others from a cache.
+    bool whole_lines; // A global whose lines of memory several blocks read at once, a part each.
     bool tallies;     // Of what an ATOMIC_ADD on it gives, only the low 32 bits matter.
 } rf_object;
 

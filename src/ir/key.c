@@ -38,7 +38,7 @@ static void put_instr(const rf_instr *instr, void *key) {
 
 static void put_object(rf_text *key, const rf_object *object) {
     PUT(key, object->space, object->type, object->written, object->per_trip, object->passing,
-        object->tallies, object->data != NULL);
+        object->whole_lines, object->tallies, object->data != NULL);
     put_wide(key, (uint64_t)object->count);
     if (object->data)
         rf_text_put(key, object->data, (size_t)object->count * rf_dtype_size(object->type));

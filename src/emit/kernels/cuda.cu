@@ -33,10 +33,19 @@ template <class Lane, int Lanes> struct rf_vector {
     __device__ __forceinline__ Lane operator[](int i) const { return lane[i]; }
 };
 
-// rf_load: one access.
-template <class Vector, bool Passing> RF_HELPER Vector rf_load(const void *address) {
+// rf_load: one access. With hint 1 the cache is not to keep it; with 2, to fetch the whole line.
+template <class Vector, int Hint> RF_HELPER Vector rf_load(const void *address) {
+#if __CUDA_ARCH__ >= 800 && defined __CUDACC_RTC__
+    if (Hint == 2 && sizeof(Vector) == 16) {
+        uint4 v;
+        asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                     : "l"(address));
+        return rf_bitcast<Vector, uint4>(v);
+    }
+#endif
     const typename Vector::word *word = (const typename Vector::word *)address;
-    return rf_bitcast<Vector, typename Vector::word>(Passing ? __ldcs(word) : *word);
+    return rf_bitcast<Vector, typename Vector::word>(Hint == 1 ? __ldcs(word) : *word);
 }
 
 // rf_store: one access.
