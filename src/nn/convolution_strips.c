@@ -102,18 +102,19 @@ static form going_back(const form *c) {
 // A library's tiles are half empty if the filters or the terms are few. These limits were measured
 // against cuDNN on an H100.
 bool rf_strips_beat_libraries(const rf_device *device, const form *c) {
-    enum { FEW = 4, FEW_PAIRS = 512, FEW_TAPS = 160, MOST_TAPS = 1024, SHORTEST_RUN = 4 };
-    enum { FEWEST_TAPS_DOWN = 3 }; // Each load serves so many.
+    enum { FEW = 4, FEW_PAIRS = 512, MOST_TAPS = 1024, SHORTEST_RUN = 4 };
+    enum { TALL = 3, VERY_TALL = 5 }; // Taps down the window, all of which one load serves.
     bool goes_back = c->wanted == RF_IMAGES;
     form f = goes_back ? going_back(c) : *c;
     if (f.down.out < SHORTEST_RUN || !rf_strips_serve(device, &f)) return false;
     int64_t phases = goes_back ? c->down.stride * c->across.stride : 1;
     int64_t channels = f.channels / f.groups, filters = f.filters / f.groups;
     if (phases > FEW || taps_of(&f) > MOST_TAPS * phases) return false;
-    if (phases > 1 || filters <= FEW) return filters <= FEW;
-    if (f.down.taps < FEWEST_TAPS_DOWN) return false;
-    if (c->tf32 || rf_is_half(c->type)) return channels <= FEW || channels * filters <= FEW_PAIRS;
-    return c->type == RF_F64 || filters <= (goes_back ? 64 : 32) || taps_of(&f) <= FEW_TAPS;
+    if (phases > 1) return filters <= FEW && !rf_is_half(c->type);
+    if (filters <= FEW || (channels <= FEW && f.down.taps >= TALL)) return true;
+    if (c->tf32 || rf_is_half(c->type))
+        return channels * filters <= FEW_PAIRS && f.down.taps >= VERY_TALL;
+    return f.down.taps >= TALL && (c->type == RF_F64 || filters <= (goes_back ? 64 : 32));
 }
 
 rf_array rf_convolution_in_strips(rf_device *device, const form *c, rf_array images,
