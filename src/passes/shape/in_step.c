@@ -2,6 +2,24 @@
 // short thread has too few loads in flight to keep memory busy.
 #include "passes/shape/frame.h"
 
+// By id: the loads that need wait for no other access, and the values that need not.
+static const bool *find_early(rf_arena *arena, const rf_func *straight) {
+    bool *early = RF_NEW(arena, bool, (size_t)straight->value_count);
+    bool *changed = RF_NEW(arena, bool, (size_t)straight->objects.count);
+    RF_EACH_INSTR (instr, &straight->body) {
+        const rf_instr *effect = instr->op == RF_OP_IF ? instr->body[0]->first : instr;
+        if (rf_ops[effect->op].effect == RF_WRITES) changed[effect->object->id] = true;
+        bool waits = instr->body[0] || (instr->object && changed[instr->object->id]);
+        for (int i = 0; i < instr->arg_count; i++) {
+            const rf_instr *arg = instr->args[i];
+            bool is_given = arg->op == RF_OP_CONST || arg->op == RF_OP_PARAM;
+            waits |= !is_given && (arg->object || !early[arg->id]);
+        }
+        early[instr->id] = !waits;
+    }
+    return early;
+}
+
 // Each has private objects of its own.
 static rf_copier start_thread(rf_frame *f, const rf_func *straight, rf_instr *active) {
     rf_copier c = rf_copier_new(&f->b, straight);
@@ -25,8 +43,12 @@ static void interleave(rf_frame *f, const rf_func *straight, rf_instr *end) {
         threads[t] = start_thread(f, straight, active[t]);
     }
     *position = first;
-    RF_EACH_INSTR (instr, &straight->body)
-        for (int t = 0; t < m->together && instr->next; t++) rf_copy_or_rewrite(&threads[t], instr);
+    // A compiler would not move loads past the branches that masks and atomics become.
+    const bool *early = find_early(b->arena, straight);
+    for (int round = 0; round < 2; round++)
+        RF_EACH_INSTR (instr, &straight->body)
+            for (int t = 0; t < m->together && instr->next && early[instr->id] == !round; t++)
+                rf_copy_or_rewrite(&threads[t], instr);
 
     f->totals = rf_clone(b->arena, f->totals, (size_t)straight->result_count, sizeof(rf_instr *));
     for (int t = 0; t < m->together; t++)
