@@ -79,7 +79,8 @@ TEST(a_stream_is_counted_for_each_size_though_it_was_compiled_before) {
     const rf_profile_row *row = row_named(profile, "axpy");
     assert_int_equal(row->calls, 4);
     assert_share(row->bytes, 12 * elements, 0);
-    assert_share(row->operations, 2 * elements, 0.001);
+    // At a ragged end, the idle trips among those that run in step still compute.
+    assert_share(row->operations, 2 * elements, 0.002);
     assert_false(row->estimated);
     assert_true(row->seconds > 0 && row->float64_operations == 0);
     rf_profile_free(profile);
