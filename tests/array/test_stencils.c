@@ -301,7 +301,7 @@ TEST(a_gradient_is_chained_both_ways_and_within_a_budget) {
     rf_array expected = gradient_step_by_step(start, weights, STEPS);
     start_counting();
     assert_same_bits(gradient_at_once(start, weights, STEPS), expected);
-    assert_in_range(launches(), 2, STEPS);
+    if (strcmp(rf_current_device(), "cpu") != 0) assert_in_range(launches(), 2, STEPS);
 
     rf_set_tape_budget(3 * 4 * rf_size(start));
     assert_same_bits(gradient_at_once(start, weights, STEPS), expected);

@@ -13,6 +13,7 @@ enum {
     MOST_ARGUMENTS = 80,
     MOST_CODE = 3000, // Operations. Bounds the time to compile.
     MOST_OVERWORK = 3,
+    SHORT_ROW = 32, // Points. The halo of a shorter one leaves gaps in every load and store.
 
     LAUNCH_BYTES = 32 << 10, // That a unit could move in the time of a launch.
     OPERATIONS_FOR_A_BYTE = 10
@@ -88,9 +89,11 @@ static double time_alone(const rf_chain *chain, const rf_chain_step *step) {
 // A cache serves much of a halo, and some of the arithmetic waits for no memory.
 static double time_together(const rf_chain *chain) {
     double overwork = rf_tile_overwork(chain), bytes = 0, work = 0;
+    bool is_narrow = chain->grid.dim[chain->inner] < SHORT_ROW;
+    double loading = is_narrow ? overwork : (2 + overwork) / 3, storing = is_narrow ? overwork : 1;
     for (int i = 0; i < chain->fields.count; i++) {
         const rf_field *field = chain->fields.at[i];
-        bytes += bytes_of(field) * (field->loaded ? (2 + overwork) / 3 : field->stored);
+        bytes += bytes_of(field) * (field->loaded ? loading : field->stored * storing);
         if (field->shifted || chain->target->vector_bytes)
             work += overwork * bytes_of(field) / OPERATIONS_FOR_A_BYTE;
     }
@@ -119,9 +122,19 @@ static bool is_stencil(const rf_chain *chain) {
     return false;
 }
 
+// Each state then passes through memory anyway, which a CPU does quicker whole than tile by tile.
+static bool moves_saved_states(const rf_chain *chain) {
+    int count = 0;
+    for (int i = 0; i < chain->fields.count; i++) {
+        const rf_field *field = chain->fields.at[i];
+        count += (field->loaded || field->stored) && field->node->record.saving;
+    }
+    return count > 1;
+}
+
 // The time that it saves, or 0 if that is too little to be sure of.
 static double gain_from(const rf_chain *chain) {
-    if (!is_stencil(chain)) return 0;
+    if (!is_stencil(chain) || (chain->target->vector_bytes && moves_saved_states(chain))) return 0;
     double apart = 0, together = time_together(chain);
     for (int i = 0; i < chain->steps.count; i++) apart += time_alone(chain, &chain->steps.at[i]);
     return together <= WORTHWHILE * apart ? apart - together : 0;
