@@ -53,7 +53,7 @@ static void put_shape(const rf_shape *shape) {
 }
 
 static void put_window(const rf_window *window, int rank_under) {
-    put(window->shape.rank);
+    put(2 * window->shape.rank + window->on_unset);
     put_shape(&window->shape);
     for (int a = 0; a < rank_under; a++) {
         put(window->axis[a].start);

@@ -175,6 +175,19 @@ TEST(a_grid_may_shrink_with_each_step) {
                                .constant = by_column}) > 0);
 }
 
+static void rejoin(const loop *l, rf_array *u) {
+    rf_array parts[] = {rf_slice(*u, ":1"), rf_sub(rf_slice(*u, "2:"), rf_slice(*u, ":-2")),
+                        rf_slice(*u, "-1:")};
+    rf_assign(*u, settled(l, rf_concat(RF_LEN(parts), parts, 0)));
+    for (int i = 0; i < 3; i++)
+        rf_assign(*u, settled(l, rf_sub(rf_roll(*u, 1, 0), rf_roll(*u, -1, 0))));
+}
+
+TEST(a_join_is_not_read_before_it_is_whole) {
+    if (device_compiles_slowly()) skip();
+    assert_true(compare((loop){rejoin, RF_F32, large(RF_SHAPE(0)), 1, .steps = 1}) > 0);
+}
+
 // Gives the launches of two steps and a write.
 static int64_t steps_with_a_source(rf_array u, int place) {
     RF_SCOPE;
@@ -315,6 +328,7 @@ int main(void) {
         cmocka_unit_test(updates_of_the_interior_leave_the_boundary),
         cmocka_unit_test(a_boundary_may_be_copied_from_nearby),
         cmocka_unit_test(a_grid_may_shrink_with_each_step),
+        cmocka_unit_test(a_join_is_not_read_before_it_is_whole),
         cmocka_unit_test(a_loop_that_never_repeats_soon_stops_planning_chains),
         cmocka_unit_test(a_gradient_is_chained_both_ways_and_within_a_budget),
         cmocka_unit_test(random_steps_agree),

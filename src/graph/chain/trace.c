@@ -211,7 +211,7 @@ static bool is_plain(const rf_stage *stage) {
         if (stage->terms.at[i]->kind == RF_TERM_INDEX) return false;
     const rf_node *node = stage->outputs.at[0].node;
     if (node->kind != RF_NODE_UPDATE) return !stage->reduced && !stage->sealed;
-    return !node->joins_halos && node->inputs[0]->kind != RF_NODE_UNSET;
+    return !node->as.window->on_unset; // A tile would read the gaps in its base.
 }
 
 // Whether the stage only computes what the next puts in a small window, such as a boundary's row.
