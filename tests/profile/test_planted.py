@@ -26,8 +26,8 @@ def line_of(words):
     return line
 
 
-def profile_of(*parts, **variables):
-    command = [BUILD / "tests/profile/planted", str(SIDE), "1", *parts]
+def profile_of(*parts, side=SIDE, **variables):
+    command = [BUILD / "tests/profile/planted", str(side), "1", *parts]
     with tempfile.TemporaryDirectory() as folder:
         environment = {**os.environ, "RAFTER_PROFILE": folder, **variables}
         run = subprocess.run(command, env=environment, cwd=BUILD, capture_output=True, text=True)
@@ -64,6 +64,11 @@ class Planted(unittest.TestCase):
         )
         self.assertIn(f"planted.c:{line_of('v * 0.9 + 0.1')},", self.text_of("in_doubles"))
         self.assertIn(f"planted.c:{line_of('i % 8 ?')},", self.text_of("mixes_cases"))
+
+    def test_atomics_are_counted_over_trips_that_run_in_step(self):
+        side = max(SIDE, 128)
+        row = row_named(profile_of("atomics", side=side, STANDIN_UNITS="1"), "adds_atomically")
+        self.assertIn(f"{side**2} atomic updates", row["findings"][0]["text"])
 
     @unittest.skipIf(NO_RESOURCES, "this device does not tell of these resources")
     def test_what_limits_occupancy(self):

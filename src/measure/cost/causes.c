@@ -123,11 +123,23 @@ static double elements_updated(const review *r, const rf_instr *atomic) {
     return rf_reach_elements(r->rehearsal, &r->rehearsal->objects[atomic->object->id].reach[true]);
 }
 
+// An update that is written once has a copy for each trip that is unrolled or run in step.
+static double updates_by(const review *r, const rf_instr *atomic) {
+    double updates = 0;
+    for (int i = 0; i < r->instrs.count; i++) {
+        const rf_instr *copy = r->instrs.at[i];
+        if (copy->op == atomic->op && copy->object == atomic->object &&
+            copy->place == atomic->place)
+            updates += tally_of(r, copy)->done;
+    }
+    return updates;
+}
+
 static double contended_updates(const review *r, const rf_instr *instr) {
     if (!touches_global(instr) || !rf_is_atomic_op(instr->op)) return 0;
     const rf_tally *tally = tally_of(r, instr);
     double elements = elements_updated(r, instr);
-    bool crowded = elements <= FEW_COUNTERS && tally->done >= MANY_UPDATES * elements;
+    bool crowded = elements <= FEW_COUNTERS && updates_by(r, instr) >= MANY_UPDATES * elements;
     return crowded || tally->collisions > tally->done / 2 ? tally->done : 0;
 }
 
@@ -145,7 +157,7 @@ static void find_contention(const review *r) {
     report(r, "atomics",
            "Add up within each thread and block first, in a variable or in shared memory, and "
            "update once for each block. A `+=` on a scalar in a parallel loop does that for you.",
-           atomic, "%.0f atomic updates queue for %.0f element%s of %s", tally_of(r, atomic)->done,
+           atomic, "%.0f atomic updates queue for %.0f element%s of %s", updates_by(r, atomic),
            elements, elements == 1 ? "" : "s", name_of(r, atomic->object));
 }
 
