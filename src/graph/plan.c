@@ -5,10 +5,15 @@
 #include "graph/label.h"
 #include "passes/passes.h"
 
-enum { CACHE_BYTES = 32 << 20, PLANS_CHAINED_AT_ONCE = 32, RUNS_THAT_EARN_CHAINS = 256 };
+enum {
+    CACHE_BYTES = 32 << 20,
+    PLANS_CHAINED_AT_ONCE = 32,
+    KERNELS_CHAINED_AT_ONCE = 128,
+    RUNS_THAT_EARN_CHAINS = 256
+};
 
 static rf_arena cache_arena, key_arena;
-static rf_dict cache, chained_plans;
+static rf_dict cache, chained_plans, chain_kernels;
 static RF_LIST(uint64_t) key;
 
 rf_op rf_plain_op(const rf_node *node) {
@@ -221,13 +226,15 @@ static void plan_chain(job *j, rf_algebra *algebra, const rf_chain *chain,
     const rf_func *func =
         rf_prune(&j->scratch, rf_generate_chain(algebra, chain, &cache_arena, &launch));
     rf_must(rf_device_kernel(j->order->at[0].node->device, func, &launch.kernel));
+    rf_dict_set(&chain_kernels, &cache_arena, &launch.kernel, sizeof(rf_kernel *), launch.kernel);
     add_launch(j, launch, func, chain->steps.count, stages);
 }
 
 // ---- Plans
 
 // A chain is slow to plan and to compile, and steps that vary can be chained in countless ways. So
-// only the first few plans for arrays of one size have chains at once; the rest must earn them.
+// only the first few plans for arrays of one size have chains at once, and since sizes may vary
+// too, only until there are so many kernels. The rest must earn them.
 static int *chained_plans_like(const rf_order *order) {
     int64_t size = 0;
     for (int i = 0; i < order->count; i++)
@@ -242,7 +249,7 @@ static int *chained_plans_like(const rf_order *order) {
 static void make_plan(job *j, bool has_earned_chains) {
     if (cache_arena.total > CACHE_BYTES) {
         rf_arena_free(&cache_arena);
-        cache = chained_plans = (rf_dict){0};
+        cache = chained_plans = chain_kernels = (rf_dict){0};
     }
     rf_algebra algebra = {.arena = &j->scratch};
     rf_stages stages = rf_partition(&algebra, j->order);
@@ -251,8 +258,9 @@ static void make_plan(job *j, bool has_earned_chains) {
     for (int i = 0; i < stages.count; i++) note_reads(j, stages.at[i]);
 
     int *chained = chained_plans_like(j->order);
-    if (*chained >= PLANS_CHAINED_AT_ONCE && !has_earned_chains)
-        j->plan->runs_before_chains = RUNS_THAT_EARN_CHAINS;
+    bool must_earn =
+        *chained >= PLANS_CHAINED_AT_ONCE || chain_kernels.count >= KERNELS_CHAINED_AT_ONCE;
+    if (must_earn && !has_earned_chains) j->plan->runs_before_chains = RUNS_THAT_EARN_CHAINS;
     const rf_chain **chains =
         j->plan->runs_before_chains ? NULL : rf_choose_chains(&algebra, j->order, stages);
     for (int i = 0; i < stages.count;) {

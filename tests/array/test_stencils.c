@@ -210,6 +210,27 @@ TEST(a_loop_that_never_repeats_soon_stops_planning_chains) {
     assert_int_equal(steps_with_a_source(u, 140), 1);
 }
 
+// Gives the launches of two steps whose offsets, and whose grid's size, are the trip's own.
+static int64_t steps_of_trip(rf_array start, int trip) {
+    RF_SCOPE;
+    rf_array u = stored(rf_slice(start, "%d:", trip));
+    start_counting();
+    u = rf_sub(rf_roll(u, 1 + trip % 8, 0), rf_roll(u, -1 - trip / 8 % 8, 0));
+    stored(rf_sub(rf_roll(u, 1 + trip / 64, 0), rf_roll(u, -1, 0)));
+    return launches();
+}
+
+// No later test would be given chains at once.
+TEST(a_loop_whose_size_varies_too_stops_compiling_chains) {
+    enum { TRIPS = 130 };
+    if (!device_is_check()) skip();
+    RF_SCOPE;
+    rf_array start = noise(RF_F32, RF_SHAPE(points_for_a_chain() + 1000), 1);
+    int trip = 0;
+    while (trip < TRIPS && steps_of_trip(start, trip) == 1) trip++;
+    assert_in_range(trip, TRIPS / 2, TRIPS - 1);
+}
+
 // ---- Random steps
 
 static int below(uint64_t *seed, int end) {
@@ -332,6 +353,7 @@ int main(void) {
         cmocka_unit_test(a_loop_that_never_repeats_soon_stops_planning_chains),
         cmocka_unit_test(a_gradient_is_chained_both_ways_and_within_a_budget),
         cmocka_unit_test(random_steps_agree),
+        cmocka_unit_test(a_loop_whose_size_varies_too_stops_compiling_chains),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
