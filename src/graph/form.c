@@ -125,6 +125,13 @@ const rf_variable *rf_gathered_in(const rf_form *x) {
     return NULL;
 }
 
+bool rf_form_gathers(const rf_form *x) {
+    for (int i = 0; x && i < x->count; i++)
+        if (x->summands[i].variable->term || rf_form_gathers(x->summands[i].variable->dividend))
+            return true;
+    return false;
+}
+
 static const rf_form *substitute_variable(rf_algebra *a, const rf_variable *v,
                                           const rf_form *const *axes) {
     if (v->kind == RF_AXIS) return axes[__builtin_ctz(v->axes)];

@@ -59,6 +59,7 @@ void rf_form_unravel(rf_algebra *a, const rf_form *position, int rank, const int
                      const rf_form **index);
 
 const rf_variable *rf_gathered_in(const rf_form *x); // The first among its summands, or NULL.
+bool rf_form_gathers(const rf_form *x);              // At any depth. x may be NULL.
 
 // x with each axis replaced by the form that `axes` has for it.
 const rf_form *rf_form_substitute(rf_algebra *a, const rf_form *x, const rf_form *const *axes);

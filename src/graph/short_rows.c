@@ -12,13 +12,6 @@ typedef struct {
     rf_instr *lines[MOST_SIDE];
 } square;
 
-static bool gathers(const rf_form *form) {
-    for (int i = 0; form && i < form->count; i++)
-        if (form->summands[i].variable->term || gathers(form->summands[i].variable->dividend))
-            return true;
-    return false;
-}
-
 // Whether each row has elements of its own, which lie together.
 static bool lies_in_rows(const rf_form *address) {
     for (int i = 0; i < address->count; i++) {
@@ -26,7 +19,7 @@ static bool lies_in_rows(const rf_form *address) {
         if (v->kind != RF_AXIS && (v->axes & RF_REDUCED)) return false;
     }
     return (address->axes & RF_KEPT) && rf_lane_stride(address, RF_REDUCED) == 1 &&
-           !gathers(address);
+           !rf_form_gathers(address);
 }
 
 static rf_instr *start_of_row(rf_generator *g, const rf_chunk *rows, const rf_node *node,

@@ -40,18 +40,11 @@ typedef struct {
     int bytes;
 } search;
 
-static bool gathers(const rf_form *form) {
-    for (int i = 0; form && i < form->count; i++)
-        if (form->summands[i].variable->term || gathers(form->summands[i].variable->dividend))
-            return true;
-    return false;
-}
-
 // What is broadcast along the rows or the columns suits threads that run either way.
 static unsigned ways_of(const search *s, const rf_term *term) {
     if (s->ways[term->id]) return s->ways[term->id];
     unsigned ways = KNOWN, columns = rf_axes_after(term->stage, s->axis);
-    if (term->kind == RF_TERM_INDEX || gathers(term->address))
+    if (term->kind == RF_TERM_INDEX || rf_form_gathers(term->address))
         ways |= ACROSS;
     else if (lies_along(term, s->axis))
         ways |= DOWN;
@@ -164,7 +157,8 @@ static void fill_tile(rf_generator *g, const tile *t) {
     for (int i = 0; i < g->stage->terms.count; i++) {
         const rf_term *term = g->stage->terms.at[i];
         for (int c = 0; c < g->schedule.chunks; c++)
-            if (term->kind == RF_TERM_LOAD && !gathers(term->address)) rf_value(g, chunks[c], term);
+            if (term->kind == RF_TERM_LOAD && !rf_form_gathers(term->address))
+                rf_value(g, chunks[c], term);
     }
     for (int c = 0; c < g->schedule.chunks; c++) write_turned(g, t, chunks[c]);
     rf_ir_close(&g->b);
