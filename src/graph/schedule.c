@@ -32,6 +32,7 @@ enum {
     LARGE_SIDE = 64,
     TASK = 1 << 15, // Cheap elements that make a CPU task worth handing to another core.
     FEW_TASKS = 16,
+    MANY_TASKS = 256,
     CHEAP = 8
 };
 
@@ -266,6 +267,14 @@ static rf_schedule gpu_reduction(const rf_target *target, rf_reduction_size size
 // Several registers at once give the core independent chains.
 static int cpu_lanes(const rf_target *target) { return target->vector_bytes / 2; }
 
+// Each core is given an equal run of tasks. If maps and sums both cut an array into a power of two
+// of equal parts, a core finds in its own cache what it wrote in the last kernel. 0 if the tasks
+// are too many for that to matter.
+static int even_parts(int64_t extent, int64_t longest) {
+    if (extent >= MANY_TASKS * longest) return 0;
+    return rf_power_for(rf_divide_up(extent, longest), MANY_TASKS);
+}
+
 // Not by the number of cores, so that a result does not depend on how many a process is given.
 static int64_t cpu_piece(const rf_target *target, rf_reduction_size size) {
     if (rf_reduction_walks_rows(target, size))
@@ -273,6 +282,8 @@ static int64_t cpu_piece(const rf_target *target, rf_reduction_size size) {
     int64_t piece = size.columns ? greatest(256, least(TASK / size.kept, LONGEST_CHAIN / 4)) : TASK;
     bool enough_rows = !size.columns && size.kept >= 64;
     if (size.reduced <= (enough_rows ? 8 : 2) * piece) return 0;
+    int parts = size.columns ? 0 : even_parts(size.reduced, piece);
+    if (parts) piece = rf_divide_up(size.reduced, parts);
     return round_up(greatest(piece, size.reduced / MOST_PIECES), RF_MAX_LANES);
 }
 
@@ -334,7 +345,15 @@ static rf_schedule cpu_tiles(const rf_target *target, int64_t count, rf_workload
     return s;
 }
 
-// Each task is a piece of one row; see rf_find_strip.
+// The last task takes what whole chunks leave over, which is to be less than a task.
+static void cut_evenly(rf_schedule *s, int64_t count) {
+    int parts = even_parts(count, s->grain);
+    if (s->blocks == 1 || !parts || count / parts / RF_MAX_LANES < parts) return;
+    s->grain = count / parts / RF_MAX_LANES * RF_MAX_LANES;
+    s->blocks = parts;
+}
+
+// In strips, each task is a piece of one row; see rf_find_strip.
 static rf_schedule cpu_map(const rf_target *target, rf_reduction_size size, rf_workload work) {
     rf_schedule s = cpu_schedule(target, size, 0, work);
     if (work.diverges_along_rows && !work.scatters) {
@@ -345,6 +364,8 @@ static rf_schedule cpu_map(const rf_target *target, rf_reduction_size size, rf_w
                work.stencil_row >= 2 * s.grain) {
         s.strips = true;
         s.blocks = work.stencil_row / s.grain * (size.kept / work.stencil_row);
+    } else {
+        cut_evenly(&s, size.kept);
     }
     return s;
 }
