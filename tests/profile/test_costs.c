@@ -79,8 +79,9 @@ TEST(a_stream_is_counted_for_each_size_though_it_was_compiled_before) {
     const rf_profile_row *row = row_named(profile, "axpy");
     assert_int_equal(row->calls, 4);
     assert_share(row->bytes, 12 * elements, 0);
-    // At a ragged end, the idle trips among those that run in step still compute.
-    assert_share(row->operations, 2 * elements, 0.002);
+    // At a long loop's ragged end, up to three trips of each of a block's threads compute in vain.
+    double most_idle = 3 * 3 * 256;
+    assert_in_range(row->operations, 2 * elements * 0.999, 2 * (elements * 1.001 + most_idle));
     assert_false(row->estimated);
     assert_true(row->seconds > 0 && row->float64_operations == 0);
     rf_profile_free(profile);
