@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     rf_dtype type;
     int64_t rows, n;
+    int64_t period;         // Zeros lengthen each row to this meanwhile, and the gains are for it.
     int64_t gain_rows;      // Row r has the gains of row r modulo this.
     rf_span in, gains, out; // `in` may be `out`.
 } rf_fft_filter;

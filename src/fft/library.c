@@ -113,9 +113,34 @@ static bool can_filter(const rf_filtering *f) {
     return library && library->filter && rf_vendor_load(library->vendor(rf_part_type(f->type)));
 }
 
+// FFTW takes several times as long over a length with a large prime factor as over a smooth one of
+// twice the points. Not by the number of cores, which a result must not depend on.
+static int64_t period_for(const rf_filtering *f) {
+    enum { LARGEST_FACTOR = 13, SHORTEST = 64, FEWEST_POINTS = 1 << 14 };
+    int64_t rest = f->n;
+    for (int factor = 2; factor <= LARGEST_FACTOR; factor++)
+        while (rest % factor == 0) rest /= factor;
+    bool pays = rest > 1 && f->n >= SHORTEST && f->rows * f->n >= FEWEST_POINTS &&
+                f->rows >= RF_FILTER_SHARING * f->gain_rows;
+    if (!pays) return f->n;
+    int64_t twos = 1; // It is quickest if most of the factors are these.
+    while (16 * twos <= f->n) twos *= 2;
+    return twos * rf_smooth_length((2 * f->n + twos - 1) / twos);
+}
+
+// The same response at each lag from 1 - n to n - 1, so the first n results are the same.
+static rf_array lengthened(const rf_filtering *f, rf_array gains, int64_t period) {
+    bool is_real = !rf_is_complex(f->type);
+    rf_array response = is_real ? rf_irfft(gains, -1, f->n) : rf_ifft(gains, -1);
+    rf_array parts[] = {rf_axis_resize(response, 1, period - f->n), response};
+    return (is_real ? rf_rfft : rf_fft)(rf_concat(2, parts, 1), -1);
+}
+
 static rf_array filter(const rf_filtering *f, rf_array x, rf_array gains) {
     rf_filter_arrays a;
     rf_fft_filter call = {.type = f->type, .rows = f->rows, .n = f->n, .gain_rows = f->gain_rows};
+    call.period = period_for(f);
+    if (call.period > f->n) gains = lengthened(f, gains, call.period);
     RF_TRY_ARRAY(rf_filter_arrays_for(x, f->type, &a));
     RF_TRY_ARRAY(rf_stored(gains, &call.gains));
     RF_TRY_ARRAY(rf_stored(a.in_place ? a.y : a.x, &call.in));

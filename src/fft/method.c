@@ -1,16 +1,13 @@
 #include "fft/method.h"
 
-enum {
-    FILLING = 4096, // Elements for each multiprocessor.
-    SHARING = 8     // Rows for each row of gains.
-};
+enum { FILLING = 4096 }; // Elements for each multiprocessor.
 
 bool rf_filtering_is_large(const rf_filtering *f) {
     return f->rows * f->n >= (int64_t)FILLING * f->device->target.units;
 }
 
 bool rf_filtering_shares_gains(const rf_filtering *f) {
-    return rf_filtering_is_large(f) && f->rows >= SHARING * f->gain_rows;
+    return rf_filtering_is_large(f) && f->rows >= RF_FILTER_SHARING * f->gain_rows;
 }
 
 rf_status rf_filter_arrays_for(rf_array rows, rf_dtype element, rf_filter_arrays *out) {

@@ -23,10 +23,12 @@ extern const rf_filter_method rf_filter_circulant, rf_filter_whole, rf_filter_pa
 
 // ---- For the methods
 
+enum { RF_FILTER_SHARING = 8 }; // Rows for each row of gains, to pay for finding its response.
+
 // Whether there is enough work to pay for kernels that only prepare.
 bool rf_filtering_is_large(const rf_filtering *f);
 
-// Whether that is so, and enough rows share each row of gains to pay for finding its response.
+// Whether that is so, and enough rows share each row of gains.
 bool rf_filtering_shares_gains(const rf_filtering *f);
 
 // The inverse transform of each row of gains.

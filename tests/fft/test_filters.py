@@ -64,6 +64,12 @@ class Filters(Case):
         others = [(1100, "float32"), (61, "float64", (3,)), (38, "complex64")]
         self.check_each([], others, (12000, 8191, 4000, 1000))
 
+    @unittest.skipUnless(DEVICE == "cpu", "only FFTW's rows are lengthened")
+    def test_large_prime_factors(self):
+        for n, type in itertools.product((67, 2 * 509, 2047), TYPES[::3]):
+            self.check_many(n, type)
+        self.check((9, 2, 8209), "float64", (2,))
+
     def test_just_over_a_power_of_two(self):
         others = [(68, "float64", (3,)), (69, "complex128")]
         self.check_each([(130, "float32")], others, (8256, 1025, 4099))
@@ -86,7 +92,7 @@ class Filters(Case):
 
     @unittest.skipUnless(QUICK, "it compiles each kernel again")
     def test_transposed_rows_give_the_same_bits(self):
-        for n in (10, 512, 130) + ((1 << 16,) if GPU else ()):
+        for n in (10, 512, 131) + ((1 << 16,) if GPU else ()):
             x = self.random((MANY // n + 1, n), "float32")
             gains, columns = self.gains_for(x), array(x.T.copy())
             got = filtered(x, gains, rf.call("transpose", columns)).read().data

@@ -171,13 +171,14 @@ static rf_status run(const rf_fft_layout *layout, rf_span in, rf_span out) {
 }
 
 // ---- Filters. A piece's spectra go to its thread's own memory, and come back while still cached.
+// So do its rows, if they are lengthened.
 
 typedef struct {
     const rf_fft_filter *filter;
     rf_fft_layout layouts[2];
     job forward, backward; // Their spectra all lie at the start of `spectra`.
     rf_buffer *spectra;
-    int64_t gains, thread_bytes;
+    int64_t gains, spectra_bytes, thread_bytes;
     int threads;
 } filtering;
 
@@ -193,7 +194,7 @@ DEFINE_AMPLIFY(amplify_singles, float)
 DEFINE_AMPLIFY(amplify_doubles, double)
 
 static void amplify(const filtering *f, char *spectrum, int64_t row) {
-    int64_t size = rf_fft_out_size(f->layouts), n = f->filter->n;
+    int64_t size = rf_fft_out_size(f->layouts), n = f->filter->period;
     const void *gains =
         (char *)rf_span_pointer(f->filter->gains) + row % f->filter->gain_rows * f->gains * size;
     if (f->layouts->part == RF_F32)
@@ -205,16 +206,38 @@ static void amplify(const filtering *f, char *spectrum, int64_t row) {
     if (n % 2 == 0) memset(spectrum + f->gains * size - size / 2, 0, (size_t)size / 2);
 }
 
+static bool lengthens(const filtering *f) { return f->filter->period > f->filter->n; }
+
+static void lengthen(const rf_fft_filter *given, int64_t row, int64_t count, char *to) {
+    size_t size = rf_dtype_size(given->type), bytes = (size_t)given->n * size;
+    const char *from = (char *)rf_span_pointer(given->in) + (size_t)row * bytes;
+    for (; count--; from += bytes, to += (size_t)given->period * size) {
+        memcpy(to, from, bytes);
+        memset(to + bytes, 0, (size_t)given->period * size - bytes);
+    }
+}
+
+static void shorten(const rf_fft_filter *given, int64_t row, int64_t count, const char *from) {
+    size_t size = rf_dtype_size(given->type), bytes = (size_t)given->n * size;
+    char *to = (char *)rf_span_pointer(given->out) + (size_t)row * bytes;
+    for (; count--; to += bytes, from += (size_t)given->period * size) memcpy(to, from, bytes);
+}
+
 static void filter_pieces(void *context, int thread, int64_t first, int64_t end) {
     const filtering *f = context;
     int64_t length = f->forward.length, bytes = f->gains * rf_fft_out_size(f->layouts);
     for (int64_t i = first; i < end; i++) {
         piece there = piece_at(&f->forward, i), back = piece_at(&f->backward, i);
+        int64_t row = i * length, count = there.is_last ? f->filter->rows - row : length;
         back.in = there.out += thread * f->thread_bytes;
+        if (lengthens(f)) {
+            back.out = there.in += thread * f->thread_bytes;
+            lengthen(f->filter, row, count, there.in);
+        }
         execute(f->forward.layout, f->forward.plans[variant_of(there)], there);
-        for (int64_t r = 0; r < length && i * length + r < f->filter->rows; r++)
-            amplify(f, there.out + r * bytes, i * length + r);
+        for (int64_t r = 0; r < count; r++) amplify(f, there.out + r * bytes, row + r);
         execute(f->backward.layout, f->backward.plans[variant_of(back)], back);
+        if (lengthens(f)) shorten(f->filter, row, count, back.out);
     }
 }
 
@@ -228,39 +251,44 @@ static rf_status start_filter(void *stream, void *context) {
 static void lay_out(filtering *f) {
     const rf_fft_filter *given = f->filter;
     bool is_real = !rf_is_complex(given->type);
-    f->gains = is_real ? given->n / 2 + 1 : given->n;
+    int64_t n = given->period;
+    f->gains = is_real ? n / 2 + 1 : n;
     f->layouts[0] = f->layouts[1] = (rf_fft_layout){is_real ? RF_FFT_FROM_REAL : RF_FFT_FORWARD,
                                                     rf_part_type(given->type),
-                                                    {1, {{given->n, 1, 1}}},
-                                                    {1, {{given->rows, given->n, f->gains}}}};
+                                                    {1, {{n, 1, 1}}},
+                                                    {1, {{given->rows, n, f->gains}}}};
     f->layouts[1].kind = is_real ? RF_FFT_TO_REAL : RF_FFT_BACKWARD;
-    f->layouts[1].batch.at[0] = (rf_fft_axis){given->rows, f->gains, given->n};
+    f->layouts[1].batch.at[0] = (rf_fft_axis){given->rows, f->gains, n};
     f->forward = (job){.layout = &f->layouts[0], .in = given->in};
     f->backward = (job){.layout = &f->layouts[1], .out = given->out};
     cut_batch(&f->forward);
     cut_batch(&f->backward);
     f->forward.pieces.at[0].out = f->backward.pieces.at[0].in = 0;
+    if (lengthens(f)) f->forward.pieces.at[0].in = f->backward.pieces.at[0].out = 0;
 
     int64_t count = f->forward.pieces.at[0].n, cores = given->out.buffer->device->target.units;
     int64_t bytes = f->forward.length * f->gains * rf_fft_out_size(f->layouts);
     f->threads = (int)(count < cores ? count : cores);
-    f->thread_bytes = (bytes + APART - 1) / APART * APART;
+    f->spectra_bytes = (bytes + APART - 1) / APART * APART;
+    f->thread_bytes = (1 + lengthens(f)) * f->spectra_bytes; // No row is larger than its spectrum.
 }
 
 static rf_status run_filter(filtering *f) {
     const rf_fft_filter *given = f->filter;
     f->forward.out = f->backward.in = (rf_span){f->spectra, 0};
+    if (lengthens(f)) f->forward.in = f->backward.out = (rf_span){f->spectra, f->spectra_bytes};
     RF_TRY(plan_pieces(&f->forward));
     RF_TRY(plan_pieces(&f->backward));
-    int64_t all = given->rows * given->n, bytes = all * (int64_t)rf_dtype_size(given->type);
+    int64_t points = given->rows * given->period;
+    int64_t bytes = given->rows * given->n * (int64_t)rf_dtype_size(given->type);
     rf_use_of_memory uses[] = {
         {given->in, bytes, false},
         {given->gains, given->gain_rows * f->gains * rf_fft_out_size(f->layouts), false},
         {given->out, bytes, true},
         {f->forward.out, 0, true}};
     rf_vendor_call call = {.name = "FFT filter (FFTW)",
-                           .operations = (double)(all * rf_part_count(given->type)) *
-                                         (5 * log2((double)given->n) + 3),
+                           .operations = (double)(points * rf_part_count(given->type)) *
+                                         (5 * log2((double)given->period) + 3),
                            .arithmetic = f->layouts->part,
                            .use_count = RF_LEN(uses),
                            .uses = uses};
