@@ -264,7 +264,7 @@ RF_CODE(
         if (sizeof(int[n]) > 20) sum += element(n, a);
         for (int i = 1; sizeof(char[i]) < n; i++) sum += (n & 1 ? (double (*)[i])a : 0) != 0;
         __typeof__((double (*)[n])a) rows = (void *)a;
-        sum += rows[1][0] + sizeof *(char (*)[n])a + (double (*)[n]){(void *)a}[1][2];
+        sum += rows[1][0] + sizeof *(char (*)[n])a + (double (*)[n]){(void *)a}[1][0];
         return sum + (n *= 2, sizeof(int[n]));
     }
     double moves_over_members(int n, double x) {
