@@ -24,16 +24,6 @@ static const rf_filter_method *method_for(rf_filtering f) {
 
 // ---- The primitive: signals, and gains whose rows repeat along them
 
-static rf_array spectrum_of(rf_array x) {
-    return (rf_is_complex(rf_dtype_of(x)) ? rf_fft : rf_rfft)(x, -1);
-}
-
-// Rows of the same type and length as those of `like`.
-static rf_array inverse_of(rf_array spectrum, rf_array like) {
-    return rf_is_complex(rf_dtype_of(like)) ? rf_ifft(spectrum, -1)
-                                            : rf_irfft(spectrum, -1, rf_dim(like, -1));
-}
-
 static rf_status run_filter(const rf_node *call, rf_node **outputs) {
     RF_TEMPORARIES;
     rf_filtering f = filtering_of(call->inputs[0], call->inputs[1]);
@@ -48,7 +38,7 @@ static rf_status run_filter(const rf_node *call, rf_node **outputs) {
 // ---- Derivatives. It is linear in each input, and these steps become filters again.
 
 static rf_array filtered(rf_array x, rf_array gains) {
-    return inverse_of(rf_mul(spectrum_of(x), gains), x);
+    return rf_rows_of_spectra(rf_mul(rf_spectra_of_rows(x), gains), rf_dtype_of(x), rf_dim(x, -1));
 }
 
 static rf_status push(const rf_site *site, const rf_array *tangents, rf_array *output) {
@@ -67,7 +57,8 @@ static rf_status pull(const rf_site *site, const rf_array *cotangent, rf_array *
         RF_TRY(rf_accumulate(sums[0], filtered(*cotangent, rf_conj(rf_array_of(gains)))));
     if (!site->active[1]) return RF_OK;
     int64_t n = signals->shape.dim[signals->shape.rank - 1];
-    rf_array products = rf_mul(spectrum_of(*cotangent), rf_conj(spectrum_of(rf_array_of(signals))));
+    rf_array products =
+        rf_mul(rf_spectra_of_rows(*cotangent), rf_conj(rf_spectra_of_rows(rf_array_of(signals))));
     RF_TRY(rf_status_of(products));
     rf_array term = rf_div(rf_unbroadcast(site, products, gains), n);
     RF_TRY(rf_status_of(term));

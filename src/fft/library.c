@@ -130,10 +130,9 @@ static int64_t period_for(const rf_filtering *f) {
 
 // The same response at each lag from 1 - n to n - 1, so the first n results are the same.
 static rf_array lengthened(const rf_filtering *f, rf_array gains, int64_t period) {
-    bool is_real = !rf_is_complex(f->type);
-    rf_array response = is_real ? rf_irfft(gains, -1, f->n) : rf_ifft(gains, -1);
+    rf_array response = rf_rows_of_spectra(gains, f->type, f->n);
     rf_array parts[] = {rf_axis_resize(response, 1, period - f->n), response};
-    return (is_real ? rf_rfft : rf_fft)(rf_concat(2, parts, 1), -1);
+    return rf_spectra_of_rows(rf_concat(2, parts, 1));
 }
 
 static rf_array filter(const rf_filtering *f, rf_array x, rf_array gains) {

@@ -2,6 +2,14 @@
 
 enum { FILLING = 4096 }; // Elements for each multiprocessor.
 
+rf_array rf_spectra_of_rows(rf_array rows) {
+    return (rf_is_complex(rf_dtype_of(rows)) ? rf_fft : rf_rfft)(rows, -1);
+}
+
+rf_array rf_rows_of_spectra(rf_array spectra, rf_dtype type, int64_t n) {
+    return rf_is_complex(type) ? rf_ifft(spectra, -1) : rf_irfft(spectra, -1, n);
+}
+
 bool rf_filtering_is_large(const rf_filtering *f) {
     return f->rows * f->n >= (int64_t)FILLING * f->device->target.units;
 }

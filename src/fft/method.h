@@ -21,6 +21,10 @@ typedef struct {
 extern const rf_filter_method rf_filter_circulant, rf_filter_whole, rf_filter_padded,
     rf_filter_split, rf_filter_by_library;
 
+// Along the last axis, for real or complex rows. The second gives rows of that type and length.
+rf_array rf_spectra_of_rows(rf_array rows);
+rf_array rf_rows_of_spectra(rf_array spectra, rf_dtype type, int64_t n);
+
 // ---- For the methods
 
 enum { RF_FILTER_SHARING = 8 }; // Rows for each row of gains, to pay for finding its response.

@@ -14,7 +14,7 @@ rf_array rf_filter_responses(const rf_filtering *f, rf_array gains) {
     int64_t pairs = f->n / 2 + 1, terms = (is_real ? pairs : f->n) + SETTING_UP;
     if (f->gain_rows * pairs > MOST_TERMS / terms ||
         f->device->target.block_threads < SLICES * PAIRS)
-        return is_real ? rf_irfft(gains, -1, f->n) : rf_ifft(gains, -1);
+        return rf_rows_of_spectra(gains, f->type, f->n);
     void *unit = rf_fft_unit(RF_FFT_RESPONSE_C, f->type,
                              "%senum { IS_REAL = %d, SLICES = %d, PAIRS = %d };\n",
                              rf_fft_angles(f->device, f->type), is_real, SLICES, PAIRS);

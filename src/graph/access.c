@@ -150,21 +150,24 @@ static int variable_seam(const rf_generator *g, const rf_variable *v, unsigned a
 
 // ---- Addresses
 
-// Exact for x below half the range of its type, which is how the index type is chosen.
+rf_reciprocal rf_reciprocal_of(int64_t divisor, rf_dtype type) {
+    int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
+    __extension__ unsigned __int128 power = (unsigned __int128)1
+                                            << (8 * rf_dtype_size(type) + shift);
+    return (rf_reciprocal){(int64_t)((power - 1) / (uint64_t)divisor + 1), shift};
+}
+
+// The index type is chosen so that this is exact.
 rf_instr *rf_index_divide(rf_generator *g, rf_instr *x, int64_t divisor) {
     rf_builder *b = &g->b;
-
-    int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
-    int width = 8 * (int)rf_dtype_size(g->index_type);
-    __extension__ unsigned __int128 power = (unsigned __int128)1 << (width + shift);
-    int64_t multiplier = (int64_t)((power - 1) / (uint64_t)divisor + 1);
+    rf_reciprocal by = rf_reciprocal_of(divisor, g->index_type);
     bool small = divisor <= SMALL_EXTENT;
     rf_instr *high = rf_ir_op(b, MULHI, x,
-                              small ? rf_index_constant(g, multiplier)
-                                    : shared_argument(g, MULTIPLIER, divisor, multiplier));
+                              small ? rf_index_constant(g, by.multiplier)
+                                    : shared_argument(g, MULTIPLIER, divisor, by.multiplier));
     return rf_ir_op(b, SHR, high,
-                    small ? rf_index_constant(g, shift)
-                          : shared_argument(g, SHIFT, divisor, shift));
+                    small ? rf_index_constant(g, by.shift)
+                          : shared_argument(g, SHIFT, divisor, by.shift));
 }
 
 static rf_instr *divide(rf_generator *g, rf_instr *x, const rf_variable *v) {

@@ -110,6 +110,14 @@ rf_instr *rf_stretch_of_stage(rf_generator *g, rf_chunk *chunk, rf_instr *most);
 rf_instr *rf_load_by_stretches(rf_generator *g, rf_chunk *chunk, rf_object *object,
                                const rf_form *address);
 
+// A quotient is the high half of a product with the multiplier, shifted right. That is exact below
+// half the range of the type.
+typedef struct {
+    int64_t multiplier;
+    int shift;
+} rf_reciprocal;
+rf_reciprocal rf_reciprocal_of(int64_t divisor, rf_dtype type);
+
 // narrow.c. Whether a term that is at that flat address is better fetched so than in stretches.
 bool rf_is_short_in_runs(const rf_generator *g, unsigned along, const rf_term *term,
                          const rf_form *address);
@@ -164,6 +172,10 @@ void rf_take_from_bundle(rf_generator *g, const rf_bundle *bundle, rf_instr *is_
 // short_rows.c. These come before and after the passes over a chunk of rows.
 void rf_read_short_rows(rf_generator *g, rf_chunk *rows);
 void rf_write_short_rows(rf_generator *g, rf_chunk *rows);
+
+// Deals up to 16 vectors into as many others. Each doubling of the count moves one bit of the
+// line's number into the lane's, so as many as they have lanes are transposed.
+void rf_interleave(rf_builder *b, int count, rf_instr **lines);
 
 // False unless the value is to be stored with the rest of its row.
 bool rf_set_aside(rf_generator *g, const rf_chunk *chunk, const rf_output *output,

@@ -96,14 +96,13 @@ static rf_instr *word(rf_generator *g, rf_instr *index) { return rf_ir_cast(&g->
 
 // As rf_index_divide.
 static rf_instr *divide(rf_generator *g, rf_instr *x, int64_t divisor) {
-    int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
-    uint64_t multiplier = ((UINT64_C(1) << (32 + shift)) - 1) / (uint64_t)divisor + 1;
     int64_t key[] = {divisor, 0, 0}; // Longer than any other.
     rf_instr **by = rf_dict_get(&g->sizes, key, sizeof key);
     if (!by) {
+        rf_reciprocal reciprocal = rf_reciprocal_of(divisor, RF_U32);
         by = RF_NEW(g->b.arena, rf_instr *, 2);
-        by[0] = rf_argument(g, RF_U32, multiplier);
-        by[1] = rf_argument(g, RF_U32, (uint64_t)shift);
+        by[0] = rf_argument(g, RF_U32, (uint64_t)reciprocal.multiplier);
+        by[1] = rf_argument(g, RF_U32, (uint64_t)reciprocal.shift);
         rf_dict_set(&g->sizes, g->b.arena, key, sizeof key, by);
     }
     return rf_ir_op(&g->b, SHR, rf_ir_op(&g->b, MULHI, x, by[0]), by[1]);

@@ -33,6 +33,17 @@ static rf_instr *row_length(rf_generator *g, const rf_node *node) {
     return rf_index_times(g, rf_extent_value(g, g->size.reduced), rf_part_count(node->type));
 }
 
+void rf_interleave(rf_builder *b, int count, rf_instr **lines) {
+    int lanes = lines[0]->lanes;
+    for (int dealt = 1; dealt < count; dealt *= 2) {
+        rf_instr *zipped[MOST_SIDE / 2] = {0};
+        for (int i = 0; i < count / 2; i++)
+            zipped[i] = rf_ir_zip(b, lines[i], lines[i + count / 2]);
+        for (int i = 0; i < count; i++)
+            lines[i] = rf_ir_pick(b, zipped[i / 2], i % 2 * lanes, 1, lanes);
+    }
+}
+
 static rf_instr *open_steps(rf_generator *g, rf_instr *first, rf_instr *end, int step) {
     return rf_totals_open_loop(g, &(rf_totals){0}, first, end, step);
 }
@@ -56,17 +67,6 @@ static void close_squares(rf_generator *g) {
     rf_ir_close(&g->b);
 }
 
-static void transpose(rf_builder *b, square *s) {
-    int side = s->side;
-    for (int dealt = 1; dealt < side; dealt *= 2) {
-        rf_instr *zipped[MOST_SIDE / 2] = {0};
-        for (int i = 0; i < side / 2; i++)
-            zipped[i] = rf_ir_zip(b, s->lines[i], s->lines[i + side / 2]);
-        for (int i = 0; i < side; i++)
-            s->lines[i] = rf_ir_pick(b, zipped[i / 2], i % 2 * side, 1, side);
-    }
-}
-
 // Of one of the square's columns, in a row of the task's own.
 static rf_instr *slot_of(rf_generator *g, const square *s, int64_t column) {
     rf_instr *corner =
@@ -86,7 +86,7 @@ static void read_rows(rf_generator *g, rf_chunk *rows, const rf_term *term,
         s.lines[i] = rf_ir_load(b, rf_global(g, term->node, false),
                                 rf_ir_op(b, ADD, start, s.column), s.side, s.mask);
     }
-    transpose(b, &s);
+    rf_interleave(b, s.side, s.lines);
     for (int i = 0; i < s.side; i++) rf_ir_store(b, turned, slot_of(g, &s, i), s.lines[i], NULL);
     close_squares(g);
     rf_memo_give(g, term, turned);
@@ -133,7 +133,7 @@ static rf_object *turn_back(rf_generator *g, const rf_node *node, rf_object *tur
     square s = open_squares(g, node);
     for (int i = 0; i < s.side; i++)
         s.lines[i] = rf_ir_load(b, turned, slot_of(g, &s, i), s.side, NULL);
-    transpose(b, &s);
+    rf_interleave(b, s.side, s.lines);
     // What sticks out of a row is overwritten by the next.
     for (int i = 0; i < s.side; i++) {
         rf_instr *start = rf_ir_op(b, MUL, rf_index_plus(g, s.row, i), row_length(g, node));

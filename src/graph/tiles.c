@@ -208,21 +208,15 @@ static rf_instr *open_up_to(rf_generator *g, int end) {
     return rf_open_count(g, rf_index_constant(g, 0), rf_index_constant(g, end));
 }
 
-// Deals `count` lines at a time into as many others. Each doubling of the count moves one bit of
-// the line's number into the lane's, so those that multiply to a side make a transposition.
+// Takes `count` lines at a time. Counts that multiply to a side make a transposition.
 static void interleave(rf_generator *g, square from, square to, int count) {
     rf_builder *b = &g->b;
-    rf_instr *group = open_up_to(g, SIDE / count), *lines[SIDE], *zipped[SIDE / 2];
+    rf_instr *group = open_up_to(g, SIDE / count), *lines[SIDE];
     rf_instr *source = line_of(g, from, group);
     for (int64_t i = 0; i < count; i++)
         lines[i] = rf_ir_load(b, from.object,
                               rf_index_plus(g, source, i * SIDE / count * from.pitch), SIDE, NULL);
-    for (int dealt = 1; dealt < count; dealt *= 2) {
-        for (int i = 0; i < count / 2; i++)
-            zipped[i] = rf_ir_zip(b, lines[i], lines[i + count / 2]);
-        for (int i = 0; i < count; i++)
-            lines[i] = rf_ir_pick(b, zipped[i / 2], i % 2 * SIDE, 1, SIDE);
-    }
+    rf_interleave(b, count, lines);
     rf_instr *target = line_of(g, to, rf_index_times(g, group, count));
     for (int64_t i = 0; i < count; i++)
         rf_ir_store(b, to.object, rf_index_plus(g, target, i * to.pitch), lines[i], NULL);

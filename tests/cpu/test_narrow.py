@@ -1,25 +1,11 @@
 """Views of arrays whose rows are shorter than a few of a CPU's chunks."""
 
-import unittest
-
 import binding as rf
 import numpy as np
-from values import Value
+from views import Exact, add, numbers, stored
 
 # Rows that need gathers, several runs, and two. The last has several tasks, and a ragged end.
 SHAPES = [(700, 3), (301, 10), (40, 47), (9001, 11)]
-
-
-def numbers(shape, type="float32"):
-    return np.random.default_rng(shape).integers(-9, 10, shape).astype(type)
-
-
-def stored(data):
-    return rf.array(Value(data.dtype.name, data))
-
-
-def add(x, y):
-    return rf.elementwise("add", x, y)
 
 
 def roll(x, shift, axis):
@@ -31,10 +17,7 @@ def around(u, roll, plus):
     return plus(plus(roll(u, -1, 0), corner), roll(u, 1, 1))
 
 
-class Narrow(unittest.TestCase):
-    def expect(self, got, want):
-        np.testing.assert_array_equal(got.read().data, want)
-
+class Narrow(Exact):
     def test_stencils(self):
         cases = [(shape, "float32") for shape in [*SHAPES, (50, 6, 5), (4, 10)]]
         for shape, type in [*cases, ((301, 10), "int8"), ((301, 10), "float64")]:

@@ -3,32 +3,15 @@
 Extents are arguments of a kernel, so each case compiles only a few, whatever its shapes.
 """
 
-import unittest
-
 import binding as rf
 import numpy as np
-from values import Value
+from views import Exact, add, numbers, stored
 
 # Around the multiples of every width of chunk; the last has several tasks, which start mid-row.
 SHAPES = [(5, 128), (7, 129), (6, 191), (9, 257), (5, 1000), (67, 1031)]
 
 
-def numbers(shape, type="float32"):
-    return np.random.default_rng(shape).integers(-9, 10, shape).astype(type)
-
-
-def stored(data):
-    return rf.array(Value(data.dtype.name, data))
-
-
-def add(x, y):
-    return rf.elementwise("add", x, y)
-
-
-class Stretches(unittest.TestCase):
-    def expect(self, got, want):
-        np.testing.assert_array_equal(got.read().data, want)
-
+class Stretches(Exact):
     def check_rolls(self, type):
         for shape in SHAPES:
             data = numbers(shape, type)

@@ -1,6 +1,7 @@
 // What a chain's kernel has on any device: its place on the grid, and the values of a step.
 #include "base/shape.h"
 #include "graph/chain/parts.h"
+#include "graph/maps.h"
 
 static rf_instr *divide(rf_generator *g, rf_instr *x, int64_t divisor) {
     return divisor == 1 ? x : rf_index_divide(g, x, divisor);
@@ -8,8 +9,7 @@ static rf_instr *divide(rf_generator *g, rf_instr *x, int64_t divisor) {
 
 static rf_instr *modulo(rf_generator *g, rf_instr *x, int64_t divisor) {
     if (divisor == 1) return rf_index_constant(g, 0);
-    rf_instr *whole = rf_ir_op(&g->b, MUL, divide(g, x, divisor), rf_extent_value(g, divisor));
-    return rf_ir_op(&g->b, SUB, x, whole);
+    return rf_remainder_of(g, x, rf_index_divide(g, x, divisor), divisor);
 }
 
 // ---- Places

@@ -1,6 +1,7 @@
 #include "passes/shape/shape.h"
 
 #include "passes/passes.h"
+
 enum {
     SLOW_OPERATION = 10,     // A division or a math function, in additions.
     UNKNOWN_TRIPS = 1 << 14, // Taking a long loop for a short one costs far more than the reverse.
